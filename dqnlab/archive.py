@@ -1,0 +1,105 @@
+"""Files of plain data that are written whole or not at all.
+
+An archive is a numpy `.npz`. Its entry `header` is JSON; a large array in the data stands there
+as `{"array": name}` and has an entry of its own. Nothing is pickled, so reading runs no code.
+"""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+
+from dqnlab.errors import InputError
+
+FORMAT = 1  # of everything that dqnlab saves; see docs/files.md
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is complete and on the disk."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(path: Path, kind: str, data: dict[str, Any]) -> None:
+    arrays: dict[str, Any] = {}
+
+    def set_aside(value: np.ndarray | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        name = f"array{len(arrays)}"
+        arrays[name] = value
+        return {"array": name}
+
+    header = json.dumps({"format": FORMAT, "kind": kind, "data": data}, default=set_aside)
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, header=np.frombuffer(header.encode(), "u1"), **arrays)
+
+
+def read(path: Path, kind: str) -> dict[str, Any]:
+    with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as entries:
+        header = json.loads(
+            entries["header"].tobytes(),
+            object_hook=lambda x: entries[x["array"]] if list(x) == ["array"] else x,
+        )
+        check_format(path, header["format"])
+        if header["kind"] != kind:
+            raise InputError(f"{path} holds a {header['kind']}, but a {kind} was expected.")
+        return dict(header["data"])
+
+
+def write_json(path: Path, data: dict[str, Any]) -> None:
+    def plain(value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+    # Strict JSON has no NaN or infinity: they become null.
+    strict = json.loads(json.dumps(data, default=plain), parse_constant=lambda _: None)
+    with replacing(path) as file:
+        file.write(json.dumps(strict, indent=2).encode() + b"\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        data = dict(json.loads(path.read_bytes()))
+        check_format(path, data["format"])
+        return data
+
+
+def check_format(path: Path, version: int) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, from a newer dqnlab; this one reads up to format "
+            f"{FORMAT}. Upgrade dqnlab to open it."
+        )
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a missing or damaged file raises into one clear message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except (
+        *(OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError),
+        *(zipfile.BadZipFile, zlib.error, TokenError),
+    ) as error:
+        raise InputError(
+            f"{path} is damaged, or was not saved by dqnlab. Restore it from a copy."
+        ) from error

@@ -1,0 +1,140 @@
+"""Any Gymnasium environment, in the form that `DeepQNetwork` takes."""
+
+import functools
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces, wrappers
+
+from dqnlab.checks import Checks
+from dqnlab.errors import InputError
+from dqnlab.keywords import DISCRETISE
+
+DEFAULT_TIME_LIMIT = 1_000
+SAMPLE_STEPS = 2_000
+
+
+def make(
+    name: str, limit: int | None = None, time_limit: bool = True, render_mode: str | None = None
+) -> gym.Env[Any, Any]:
+    """The environment of a registered id or of FILE.py:CLASS, passed through `adapt`."""
+    file, class_name = split(name)
+    if file:
+        env = _from_file(file, class_name, render_mode)
+    else:
+        env = _from_registry(name, render_mode)
+        limit = limit or gym.spec(name.split(":")[-1]).max_episode_steps
+    env = adapt(env)
+    return wrappers.TimeLimit(env, limit or DEFAULT_TIME_LIMIT) if time_limit else env
+
+
+def adapt(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    """Actions from 0; uint8 images with their colours or frames first; all else a flat vector."""
+    actions, seen = env.action_space, env.observation_space
+    if isinstance(actions, spaces.Box):
+        raise InputError(f"The action space is {actions}. {DISCRETISE}")
+    if not isinstance(actions, spaces.Discrete):
+        raise InputError(
+            f"The action space is {actions}, but DQN needs Discrete. Number the combinations, "
+            "and map a number to its action with gymnasium.wrappers.TransformAction."
+        )
+    if start := int(actions.start):
+        env = wrappers.TransformAction(env, lambda a: a + start, spaces.Discrete(actions.n))
+    if not seen.is_np_flattenable:
+        raise InputError(f"Observations of {seen} vary in size. Pad them to a Box of one size.")
+    shape = seen.shape or ()
+    is_image = isinstance(seen, spaces.Box) and seen.dtype == np.uint8 and len(shape) in (2, 3)
+    if not (is_image and seen.high.min() == 255):  # type: ignore[attr-defined]
+        return wrappers.FlattenObservation(env)  # which copies, so the env may reuse its array
+
+    def frames_first(image: np.ndarray) -> np.ndarray:
+        colours_last = image.ndim == 3 and image.shape[2] <= 4 < image.shape[0]
+        return np.array(np.moveaxis(image, -1, 0) if colours_last else image, ndmin=3, order="C")
+
+    space = spaces.Box(0, 255, frames_first(np.zeros(shape)).shape, np.uint8)
+    return wrappers.TransformObservation(env, frames_first, space)
+
+
+def sizes(env: gym.Env[Any, Any]) -> tuple[int, tuple[int, ...]]:
+    """`n_actions` and `n_features`."""
+    return int(env.action_space.n), env.observation_space.shape or ()  # type: ignore[attr-defined]
+
+
+def threshold(name: str) -> float | None:
+    """The score at which Gymnasium counts the task as solved, if it names one."""
+    spec = gym.registry.get(name.split(":")[-1])
+    return spec.reward_threshold if spec else None
+
+
+def usual_observation(env: gym.Env[Any, Any], seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A centre and a spread for each feature, from some random play and the space's bounds."""
+    n_actions, shape = sizes(env)
+    check, rng = Checks(shape, n_actions), np.random.default_rng([seed, 1])
+    observation, info = env.reset(seed=seed)
+    rows = []
+    for _ in range(SAMPLE_STEPS if len(shape) == 1 else 100):
+        rows.append(check.observation(observation))
+        action = int(rng.choice(check.legal_actions(info.get("action_mask"))))
+        observation, _, terminated, truncated, info = env.step(action)
+        if terminated or truncated:
+            rows.append(check.observation(observation))
+            observation, info = env.reset()
+    seen = np.array(rows, float)
+    if len(shape) == 3:
+        return seen.mean(), np.maximum(seen.std(), 16)
+    space: Any = env.observation_space
+    width = space.high.astype(float) - space.low
+    flags = np.isin(seen, (0, 1)).all(axis=0) & (width == 1)  # one-hot features need no scaling
+    # Random play covers less ground than good play will, so allow twice the spread it shows.
+    spread = 2 * seen.std(axis=0)
+    unmoved = np.where((width > 0) & (width < 1e9), width / 2, np.maximum(np.abs(seen[0]), 1))
+    spread = np.where(spread > 1e-6 * np.abs(seen).max(axis=0), spread, unmoved)
+    return np.where(flags, 0, seen.mean(axis=0)), np.where(flags, 1, spread)
+
+
+def split(name: str) -> tuple[Path | None, str]:
+    """FILE.py:CLASS as its two parts; an id as None and itself."""
+    file, _, class_name = name.rpartition(":")
+    if name.endswith(".py"):
+        raise InputError(f"Name the class in the file as well: {name}:MyEnv")
+    return (Path(file).resolve(), class_name) if file.endswith(".py") else (None, name)
+
+
+def _from_registry(name: str, render_mode: str | None) -> gym.Env[Any, Any]:
+    if name.startswith("ALE/") or "NoFrameskip" in name:
+        raise InputError(f"Atari games have a script of their own: dqnlab pong --env {name}")
+    try:
+        return gym.make(name, -1, **({"render_mode": render_mode} if render_mode else {}))
+    except gym.error.DependencyNotInstalled as error:
+        raise InputError(f"{name} needs another package. {error}") from None
+    except (gym.error.Error, ModuleNotFoundError) as error:
+        raise InputError(f"{error} Give a registered id, or FILE.py:CLASS.") from None
+
+
+def _from_file(file: Path, class_name: str, render_mode: str | None) -> gym.Env[Any, Any]:
+    if not file.is_file():
+        raise InputError(f"{file} does not exist. Check the path.")
+    names = _run_file(file, file.read_bytes())
+    if not callable(make := names.get(class_name)):
+        raise InputError(f"{file} has no class or function named {class_name!r}.")
+    can_draw = render_mode in getattr(make, "metadata", {}).get("render_modes", ())
+    env = make(render_mode=render_mode) if can_draw else make()
+    if not (
+        isinstance(env, gym.Env)
+        and all(hasattr(env, f"{x}_space") for x in ("action", "observation"))
+    ):
+        raise InputError(
+            f"{class_name} must be a gymnasium.Env that sets action_space and observation_space."
+        )
+    return env
+
+
+@functools.cache
+def _run_file(file: Path, source: bytes) -> dict[str, Any]:
+    """The names that a file defines. `source` is in the key, so an edited file is run again."""
+    sys.path.append(str(file.parent))  # it may import its neighbours
+    return runpy.run_path(str(file), run_name=f"dqnlab_env_{file.stem}")

@@ -1,0 +1,114 @@
+"""Lesson: a DQN balances CartPole-v1, on the environment's own reward of 1 a step.
+
+Learning here is unsteady: an agent that has balanced may forget again. So the greedy agent is
+tested as it goes, the best one is kept, and the run stops when a test is passed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+
+from dqnlab.cli import parse, plain_errors
+from dqnlab.judge import Judge
+from dqnlab.log import Log
+from dqnlab.noise import RewardNoise
+from dqnlab.play import play
+from dqnlab.run import Run
+from dqnlab.settings import AgentSettings
+from RL_brain import DeepQNetwork
+
+TUTORIAL = dict(
+    episodes=100, steps=50_000, learn_after=1_000, learn_every=1, hidden=(10,), batch_size=32,
+    optimizer="rmsprop", learning_rate=0.01, lr_schedule=(), reward_decay=0.9, e_greedy=0.9,
+    e_greedy_increment=0.001, memory_size=2_000, replace_target_iter=100, n_step=1,
+    double_q=False, dueling=False, shaped_reward=True, stop_above=None,
+)  # fmt: skip
+
+
+@dataclass(kw_only=True)
+class Settings(AgentSettings):
+    """Train a DQN on CartPole-v1. Presets: default, tutorial."""
+
+    lesson = "cartpole"
+    presets = {"tutorial": TUTORIAL}
+    without_stop = dict(stop_above=None)
+
+    render: bool = False
+    """Afterwards, watch the saved agent play."""
+    test_every: int | None = 500
+    """Steps between tests of the greedy agent. The best is kept; with None, the last."""
+    stop_above: float | None = 495.0
+    """Stop when 100 test episodes average more. It is above 475, as the best test flatters."""
+    shaped_reward: bool = False
+    """Learn from the tutorial's reward for a centred cart and an upright pole."""
+
+    steps: int = 50_000
+    check_every: int = 500
+    reward_decay: float = 0.99
+    double_q: bool = True
+    n_step: int = 8
+    learn_after: int = 500
+    batch_size: int = 64
+    e_greedy: float = 0.95
+    e_greedy_increment: float | None = 0.0003
+    memory_size: int = 50_000
+
+
+def make_env(time_limit: bool = True, render_mode: str | None = None) -> gym.Env[Any, Any]:
+    return gym.make("CartPole-v1", 500 if time_limit else -1, render_mode=render_mode)
+
+
+class TutorialReward(gym.Wrapper[Any, Any, Any, Any]):
+    def step(self, action: Any) -> Any:
+        observation_, _, *rest = self.env.step(action)
+        x, _, angle, _ = observation_
+        limits: Any = self.unwrapped
+        centred = 1 - abs(x) / limits.x_threshold - 0.8
+        upright = 1 - abs(angle) / limits.theta_threshold_radians - 0.5
+        return observation_, centred + upright, *rest
+
+
+def make_judge(settings: Settings) -> Judge:
+    judge = Judge("CartPole-v1", make_env, settings, solved_at=475)
+    judge.action_names, judge.frames_a_second = ("left", "right"), 50
+    if settings.shaped_reward:
+        judge.as_learned = TutorialReward
+    return judge
+
+
+def train(settings: Settings, log: Log) -> DeepQNetwork:
+    env = TutorialReward(make_env()) if settings.shaped_reward else make_env()
+    env = log.track(RewardNoise(env, settings.reward_noise))
+    RL = DeepQNetwork(n_actions=2, n_features=4, **settings.for_agent())
+
+    observation, _ = env.reset(seed=settings.seed_for("training"))
+    for step in log.steps(RL, make_judge(settings)):
+        action = RL.choose_action(observation)
+        observation_, reward, terminated, truncated, _ = env.step(action)
+        # A fallen pole is `terminated`: nothing follows. Step 500 is only `truncated`: the pole
+        # would have stayed up, so the target still counts on the future.
+        RL.store_transition(observation, action, reward, observation_, terminated, truncated)
+        log.step(reward, terminated, truncated)
+
+        if step > settings.learn_after and step % settings.learn_every == 0:
+            log.update(RL.learn(explain=log.explaining))
+
+        observation = env.reset()[0] if terminated or truncated else observation_
+        if settings.test_every and step % settings.test_every == 0:
+            log.keep_best(log.test(), settings.stop_above)
+    return RL
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    with plain_errors():
+        settings = parse(Settings, argv)
+        with Run(settings) as run:
+            if settings.render:
+                run.before_pictures = lambda agent: play(agent, run.judge)
+            train(settings, run)
+
+
+if __name__ == "__main__":
+    main()

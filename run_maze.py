@@ -1,0 +1,81 @@
+"""Lesson: a DQN finds its way through the maze, in a window where you can watch it learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import gymnasium as gym
+
+from dqnlab.cli import parse, plain_errors
+from dqnlab.grid_judge import MazeJudge
+from dqnlab.log import Log
+from dqnlab.run import Run
+from dqnlab.settings import AgentSettings
+from dqnlab.window import open_classroom
+from maze_env import MazeEnv
+from RL_brain import DeepQNetwork
+
+TUTORIAL = dict(
+    episodes=300, steps=200_000, learn_every=5, hidden=(10,), optimizer="rmsprop",
+    learning_rate=0.01, lr_schedule=(), e_greedy=0.9, e_greedy_increment=None,
+    memory_size=2_000, replace_target_iter=200,
+)  # fmt: skip
+
+
+@dataclass(kw_only=True)
+class Settings(AgentSettings):
+    """Train a DQN on a maze. Presets: default, tutorial."""
+
+    lesson = "maze"
+    presets = {"tutorial": TUTORIAL}
+
+    layout: str | None = None
+    """A maze file, or one of: cliff, lake, pits, rooms. By default, the tutorial's maze."""
+    slip: float = 0.0
+    """The chance that a move slips to one side or the other."""
+    paused: bool = False
+    """Open the window paused on the first move."""
+
+    steps: int = 6_000
+    check_every: int = 100
+    learning_rate: float = 0.003
+    lr_schedule: tuple[tuple[float, float], ...] = ((3_000, 1.0), (6_000, 0.1))
+    e_greedy: float = 0.7
+    e_greedy_increment: float | None = 0.0002
+    memory_size: int = 5_000
+
+
+def make_judge(settings: Settings) -> MazeJudge:
+    return MazeJudge(MazeEnv(settings.layout, settings.slip, settings.reward_noise), settings)
+
+
+def train(settings: Settings, log: Log) -> DeepQNetwork:
+    judge = make_judge(settings)  # knows the exact values; the agent never sees them
+    maze = judge.maze
+    env = log.track(gym.wrappers.TimeLimit(maze, maze.time_limit))
+    RL = DeepQNetwork(n_actions=4, n_features=2, **settings.for_agent())
+    if settings.show:
+        open_classroom(maze, log, settings.paused)
+
+    observation, _ = env.reset(seed=settings.seed_for("training"))
+    for step in log.steps(RL, judge):
+        action = RL.choose_action(observation)
+        observation_, reward, terminated, truncated, _ = env.step(action)
+        RL.store_transition(observation, action, reward, observation_, terminated, truncated)
+        log.step(reward, terminated, truncated)
+
+        if step > settings.learn_after and step % settings.learn_every == 0:
+            log.update(RL.learn(explain=log.explaining))
+
+        observation = env.reset()[0] if terminated or truncated else observation_
+    return RL
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    with plain_errors():
+        settings = parse(Settings, argv)
+        with Run(settings) as run:
+            train(settings, run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+"""Lesson: the same DQN learns Pong from pixels and the score alone.
+
+The loop is the maze's, with two changes for speed. Several games run side by side, so each
+variable has a row for each game. And the step is split in two, so that the emulator works on one
+core while the net learns on another.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tyro.conf import Suppress
+
+from dqnlab.atari import FRAMES, Games, rules_of
+from dqnlab.atari_judge import AtariJudge
+from dqnlab.cli import parse, plain_errors
+from dqnlab.device import require_gpu
+from dqnlab.log import Log
+from dqnlab.run import Run
+from dqnlab.settings import AgentSettings
+from RL_brain import DeepQNetwork
+
+BOOK_MARK = 19.5
+BOOK = dict(
+    steps=10_000_000, games=1, no_ops=0, size=84, subtract_background=False, pixel_scale=255.0,
+    conv=((32, 8, 4), (64, 4, 2), (64, 3, 1)), hidden=(512,), dueling=False, double_q=False,
+    n_step=1, learning_rate=1e-4, lr_schedule=(), adam_epsilon=1e-8, reward_decay=0.99,
+    batch_size=32, memory_size=10_000, learn_after=10_000, learn_every=1, prioritized=False,
+    replace_target_iter=1_000, exploration=((0, 1.0), (100_000, 0.02)), threads=0,
+)  # fmt: skip
+
+
+@dataclass(kw_only=True)
+class Settings(AgentSettings):
+    """Train a DQN on an Atari game. Presets: default, book."""
+
+    lesson = "pong"
+    presets = {"book": BOOK}
+    without_stop = dict(stop=False)
+    less_exploration = "an --exploration that falls sooner"
+
+    env: str = "PongNoFrameskip-v4"
+    """Any Atari id. It is played by its own rules: ALE/Pong-v5 has sticky actions."""
+    reward: float | None = None
+    """Stop when the last 100 games average more than this. By default 19.5, for Pong only."""
+    stop: bool = True
+    """With --no-stop, train for all the steps, even when solved."""
+    cuda: bool = False
+    """Insist on a GPU. Without this flag, one is used if there is one."""
+    games: int = 8
+    """Games played side by side."""
+    no_ops: int = 30
+    """A training game starts after up to this many idle frames, so that games differ."""
+    size: int = 44
+    """The side of the grey square that the screen is shrunk to."""
+    subtract_background: bool = True
+    """Show the net how a frame differs from the median frame of some random play."""
+    pixel_scale: float = 16.0
+    """What pixels are divided by."""
+    conv: tuple[tuple[int, int, int], ...] = ((16, 4, 4), (32, 3, 2))
+    """FILTERS SIZE STRIDE for each conv layer."""
+    exploration: tuple[tuple[int, float], ...] = ((0, 1.0), (30_000, 0.02), (140_000, 0.001))
+    """Pairs of STEP CHANCE of a random action, joined by straight lines."""
+    adam_epsilon: float = 1e-5
+    """Keeps Adam's steps small where gradients are tiny."""
+    threads: int = 1
+    """Threads for the net's arithmetic; 0 is every core. The emulator has one of its own."""
+
+    steps: int = 2_000_000
+    check_every: int = 50_000
+    checkpoint_every: int = 100_000
+    reward_decay: float = 0.99
+    double_q: bool = True
+    dueling: bool = True
+    n_step: int = 5
+    hidden: tuple[int, ...] = (256,)
+    lr_schedule: tuple[tuple[float, float], ...] = ((12_000, 1.0), (25_000, 0.1))
+    learn_after: int = 4_000
+    learn_every: int = 8
+    memory_size: int = 50_000
+    replace_target_iter: int = 250
+    # `exploration` takes the place of these two.
+    e_greedy: Suppress[float] = 1.0
+    e_greedy_increment: Suppress[float | None] = None
+
+
+def make_judge(settings: Settings) -> AtariJudge:
+    is_pong = rules_of(settings.env)["game"] == "pong"
+    mark = BOOK_MARK if settings.reward is None and is_pong else settings.reward
+    return AtariJudge(settings.env, settings.size, settings, mark)
+
+
+def train(settings: Settings, log: Log) -> DeepQNetwork:
+    if settings.cuda:
+        require_gpu()
+    judge, seed = make_judge(settings), settings.seed_for("training")
+    env = Games(settings.env, settings.games, settings.size, no_ops=settings.no_ops)
+    RL = DeepQNetwork(
+        n_actions=len(env.action_names),
+        n_features=(FRAMES, settings.size, settings.size),
+        input_mean=env.background(seed) if settings.subtract_background else 0,
+        input_std=settings.pixel_scale,
+        **settings.for_agent(),
+    )
+    when, chance = zip(*settings.exploration, strict=True)
+
+    observation = env.reset(seed)  # [games, 4 frames, size, size]
+    for step in log.steps(RL, judge, settings.games):
+        RL.epsilon = 1 - np.interp(step, when, chance)
+        action = RL.choose_actions(observation)
+        env.send(action)
+
+        if step > settings.learn_after:
+            for _ in range(log.times_due(settings.learn_every)):
+                log.update(RL.learn(explain=log.explaining))
+
+        observation_, reward, terminated, truncated = env.receive()
+        # Clipping lets one learning rate suit every game. The log gets the real score.
+        clipped = np.clip(reward, -1, 1) + settings.reward_noise * RL.rng.normal(size=len(reward))
+        RL.store_transitions(observation, action, clipped, observation_, terminated, truncated)
+        log.step_games(reward, terminated, truncated)
+
+        observation = env.observation  # observation_, except where a new game has begun
+        if (terminated | truncated).any():
+            log.keep_best(log.reward_100, judge.mark if settings.stop else None)
+    return RL
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    with plain_errors():
+        settings = parse(Settings, argv)
+        with Run(settings) as run:
+            train(settings, run)
+
+
+if __name__ == "__main__":
+    main()
