@@ -247,13 +247,12 @@ class DeepQNetwork:
         action_mask_: ArrayLike | None = None,  # the actions that are legal at s_
     ) -> None:
         """Remember one step. Once the memory is full, the oldest step makes way."""
-        step = self._check.transition(s, a, r, s_, terminated, truncated, action_mask_)
-        if terminated is None and self.memory.jumps(0, step.s):
-            self._check.warn_of_restart()
-        self._remember(0, step)
+        self._remember(0, self._check.transition(s, a, r, s_, terminated, truncated, action_mask_))
 
     def _remember(self, game: int, step: checks.Step) -> None:
         s, a, r, s_, terminated, truncated, legal_ = step
+        if terminated is None and self.memory.jumps(game, s):  # it ended, and we were not told
+            self._check.warn_of_restart()
         discount = 0.0 if terminated else self.gamma
         self.memory.add(game, s, a, r, s_, discount, legal_, episode_over=terminated or truncated)
         self.memory_counter += 1
@@ -263,13 +262,15 @@ class DeepQNetwork:
         if self.memory_counter == 0:
             raise InputError("The memory is empty: call store_transition before learn().")
 
-        done = self.learn_step_counter
-        replace = done == 0 or (not self.tau and done % self.replace_target_iter == 0)
+        # 1. Bring the target net up to date, if it is time.
+        updates = self.learn_step_counter
+        replace = updates == 0 or (not self.tau and updates % self.replace_target_iter == 0)
         if replace:
             self.sess.run(self.replace_target_op)
         elif self.tau:
             self.sess.run(self.soft_update_op)
 
+        # 2. Draw a batch of past steps.
         batch = self.memory.sample(self.rng, self.batch_size, self.priority_beta)
         feed = {
             self.s: batch.s,
@@ -283,13 +284,16 @@ class DeepQNetwork:
             self.rate: self.current_learning_rate,
         }
         both_rules = self._ask_both_rules(feed) if explain else {}
+
+        # 3. One run of the graph makes the targets, measures the cost and changes the weights.
         q_eval, q_next, q_target, td_error, cost, mean_q, _ = self.sess.run(
             [self.q_eval, self.q_next, self.q_target, self.td_error, self.loss, self._mean_q,
              self.train_op],
             feed_dict=feed,
         )  # fmt: skip
-        checks.finite(cost, "The cost", done + 1)
+        checks.finite(cost, "The cost", updates + 1)
 
+        # 4. Keep the books. A breakpoint here shows every number above as a numpy array.
         self.memory.reprioritize(batch, td_error)
         self.cost_his.append(float(cost))
         self.q_his.append(float(mean_q))
@@ -297,7 +301,7 @@ class DeepQNetwork:
         if self.epsilon_increment is not None:
             self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
         return Update(
-            *batch, q_eval, q_next, q_target, td_error, float(cost), done + 1, self.double_q,
+            *batch, q_eval, q_next, q_target, td_error, float(cost), updates + 1, self.double_q,
             replace, q_after=self.q_values(batch.s) if explain else None, **both_rules,
         )  # fmt: skip
 
@@ -333,8 +337,6 @@ class DeepQNetwork:
             s=s, a=a, r=r, s_=s_, terminated=terminated, truncated=truncated, masks=action_masks_
         )
         for game, step in enumerate([self._check.transition(*row) for row in games]):
-            if terminated is None and self.memory.jumps(game, step.s):
-                self._check.warn_of_restart()
             self._remember(game, step)
 
     # ------------------------------------------------------------------ look and keep

@@ -27,7 +27,7 @@ SIDEWAYS = ((2, 3), (2, 3), (0, 1), (0, 1))  # where each of them can slip to
 REWARDS = {GOAL: 1.0, PIT: -1.0}  # these cells end the episode
 
 
-class MazeEnv(gym.Env[np.ndarray, int]):
+class MazeEnv(gym.Env[np.ndarray, np.int64]):
     """The maze as a Gymnasium environment. It needs no display."""
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 4}
@@ -71,7 +71,7 @@ class MazeEnv(gym.Env[np.ndarray, int]):
 
     def observe(self, cell: Cell) -> np.ndarray:
         """What the agent sees: (column, row) less the goal's, over the number of rows."""
-        return np.float32([cell[1] - self.goal[1], cell[0] - self.goal[0]]) / self.shape[0]
+        return np.array([cell[1] - self.goal[1], cell[0] - self.goal[0]], "f4") / self.shape[0]
 
     def _move(self, cell: Cell, action: int) -> tuple[Cell, float, bool]:
         """Where a move leads, its reward, and whether it ends the episode."""

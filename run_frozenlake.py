@@ -84,7 +84,7 @@ class QTable(SavedTable):
         return choices[int(self.rng.random() * len(choices))]
 
     def learn(
-        self, s: int, a: int, r: float, s_: int, terminated: bool, explain: bool = False
+        self, s: int, a: int, r: Any, s_: int, terminated: bool, explain: bool = False
     ) -> Update | None:
         # A coin decides which table learns. It picks the next action, and the other values it.
         # With one table they are the same, and this is just the max.

@@ -69,6 +69,7 @@ class Settings(AgentSettings):
 
 def make_judge(settings: Settings) -> Judge:
     make_env = partial(envs.make, settings.env, settings.time_limit)
+    make_env().close()  # an unusable environment is refused here, before any work
     return Judge(settings.env, make_env, settings, solved_at=envs.threshold(settings.env))
 
 

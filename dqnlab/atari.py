@@ -53,7 +53,7 @@ class Games:
             rules["repeat_action_probability"] = sticky
         if isinstance(rules["frameskip"], tuple):
             self._env: Any = _RandomSkip(env_id, count, size, rules["repeat_action_probability"])
-            self.action_names = self._env.envs[0].unwrapped.get_action_meanings()
+            self.action_names = self._env.call("get_action_meanings")[0]
             return
         from ale_py.vector_env import AtariVectorEnv
 

@@ -52,7 +52,7 @@ class Board:
         self.canvas.create_image(0, 0, image=self._image, anchor="nw")
         if self.cell >= ROOM_FOR_ARROWS:
             for row, column in np.ndindex(grid.shape):
-                self._name((row, column), grid[row, column])
+                self._name((row, column), self.layout.rows[row][column])
                 if q is not None and reach[row, column]:
                     dark = fill[row, column].mean(axis=1) < 140
                     self._annotate((row, column), q[row, column], best[row, column], dark)

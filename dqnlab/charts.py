@@ -38,7 +38,7 @@ def draw_chart(
     for label, colour, *_ in (*lines, Line("| replace", "#666666", (), ())):
         canvas.create_text(x, 2, text=label, fill=colour, anchor="nw", font=font)
         x += font.measure(label) + em
-    canvas.create_line(left, top, left, bottom, right, bottom)
+    canvas.create_line([left, top, left, bottom, right, bottom])
     canvas.create_text(left, bottom + 2, text="0", anchor="n", font=font)
     canvas.create_text(right, bottom + 2, text=f"{steps:,} steps", anchor="ne", font=font)
     across = (right - left) / max(steps, 1)

@@ -15,7 +15,7 @@ class Step(NamedTuple):
     a: int
     r: float
     s_: np.ndarray
-    terminated: bool
+    terminated: bool | None  # None: the caller did not say
     truncated: bool
     legal_: np.ndarray
 
@@ -96,7 +96,7 @@ class Checks:
             self.action(a),
             self.reward(r),
             self.observation(s_, "s_"),
-            ended,
+            None if terminated is None else ended,
             cut_off,
             self.mask(mask_, "action_mask_", may_be_empty=ended),
         )
@@ -108,7 +108,7 @@ class Checks:
                 "An episode restarted, but store_transition was not told that it had ended, so "
                 "the target adds a future that never comes. Pass the ending: "
                 "store_transition(s, a, r, s_, terminated=done).",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _numbers(self, value: Any, name: str) -> np.ndarray:
@@ -145,7 +145,7 @@ class Checks:
 def per_game(**arguments: Any) -> list[tuple[Any, ...]]:
     """The arguments regrouped as one tuple for each game. None stands for None in every game."""
     given = {name: value for name, value in arguments.items() if value is not None}
-    lengths = {name: len(x) if np.iterable(x) else "no" for name, x in given.items()}
+    lengths = {name: len(list(x)) if np.iterable(x) else "no" for name, x in given.items()}
     games = next(iter(lengths.values()))
     if not isinstance(games, int) or len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length}" for name, length in lengths.items())

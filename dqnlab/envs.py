@@ -108,7 +108,9 @@ def _from_registry(name: str, render_mode: str | None) -> gym.Env[Any, Any]:
     if name.startswith("ALE/") or "NoFrameskip" in name:
         raise InputError(f"Atari games have a script of their own: dqnlab pong --env {name}")
     try:
-        return gym.make(name, -1, **({"render_mode": render_mode} if render_mode else {}))
+        env = gym.make(name, -1)
+        can_draw = render_mode in env.metadata.get("render_modes", ())
+        return gym.make(name, -1, render_mode=render_mode) if can_draw else env
     except gym.error.DependencyNotInstalled as error:
         raise InputError(f"{name} needs another package. {error}") from None
     except (gym.error.Error, ModuleNotFoundError) as error:

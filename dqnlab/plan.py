@@ -59,7 +59,8 @@ def plan_trials(settings: Any, task: Task) -> Plan:
     flags = [*(["--preset", settings.preset] if settings.preset else []), *settings.lesson_flags]
 
     compared, sides = _compared(kind, settings)
-    varied, values = None, [None]
+    varied = None
+    values: list[str | None] = [None]
     if settings.vary:
         varied, values = _setting(kind, settings.vary[0], settings.task), list(settings.vary[1:])
         if len(set(values)) < max(len(values), 2) or varied in (compared, "seed"):
@@ -90,7 +91,7 @@ def plan_trials(settings: Any, task: Task) -> Plan:
                 lesson_settings = dataclasses.replace(base, seed=base.seed + seed)
                 trials[value, arm, seed] = Trial.pack(task.lesson.train, lesson_settings)
     by_seed = dict(sorted(trials.items(), key=lambda item: item[0][2]))
-    return Plan(task, seeds, compared, (arms[0], arms[1]), varied, list(values), by_seed)
+    return Plan(task, seeds, compared, (arms[0], arms[1]), varied, values, by_seed)
 
 
 def command(settings: Any) -> str:

@@ -2,7 +2,7 @@
 
 import signal
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack
 from typing import Any
@@ -15,7 +15,7 @@ from dqnlab.trial import Trial
 
 def sweep(
     trials: dict[Any, Trial], jobs: int, cluster: str | None, explain: bool = False
-) -> Iterator[tuple[Any, dict[str, Any] | Exception]]:
+) -> Generator[tuple[Any, dict[str, Any] | Exception]]:
     """Each trial's key and its result, or what it raised, in the order that they finish."""
     waiting = list(trials.items())
     if explain and waiting:

@@ -107,7 +107,7 @@ def _bias_case(settings: Any, seeds: list[int], noise: float) -> tuple[dict[str,
     lefts, biases = {}, {}
     for double, arm in enumerate(ARMS):
         runs = [maximization_bias(np.random.default_rng(s), bool(double), *rules) for s in seeds]
-        lefts[arm], biases[arm] = np.moveaxis(runs, 1, 0)  # [seed, episode]
+        lefts[arm], biases[arm] = np.stack(runs, axis=1)  # [seed, episode]
     summary = report.on_bias({arm: x.mean(axis=1) for arm, x in biases.items()})
     summary["runs"] = len(seeds) * RUNS_PER_SEED
     summary["left_at_end"] = {arm: x[:, -1].mean() for arm, x in lefts.items()}
@@ -170,7 +170,7 @@ def run_case(settings: Any) -> dict[str, Any]:
     with folder.lock(path):
         folder.refuse_if_used(path)
         folder.write_settings(path, "double", vars(settings))
-        table = [["seed", "arm", "bias"], *rows]
+        table: list[list[Any]] = [["seed", "arm", "bias"], *rows]
         return report.publish(
             settings, path, {"seeds": seeds, **summary}, table, {"comparison.png": draw}, lines
         )

@@ -1,0 +1,41 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+os.environ["MPLBACKEND"] = "agg"
+for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+    os.environ.pop(name, None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=80)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture(scope="session")
+def xvfb():
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        assert not os.environ.get("CI"), "CI must have Xvfb and xdotool"
+        pytest.skip("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1366x768x24", "-nolisten", "tcp"]
+    # Tk keeps its connection for the life of the process, so the server goes when we do.
+    server = subprocess.Popen(
+        [*command, "-terminate"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    display = ":" + server.stdout.readline().decode().strip()
+    tkinter = pytest.importorskip("tkinter")
+    tkinter.Tk(screenName=display).destroy()
+    return display
+
+
+@pytest.fixture
+def display(xvfb, monkeypatch):
+    monkeypatch.setenv("DISPLAY", xvfb)
+    return xvfb

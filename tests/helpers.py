@@ -1,0 +1,82 @@
+import csv
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from dqnlab import archive
+
+ROOT = Path(__file__).parent.parent
+
+
+def params(agent, net="eval_net"):
+    return agent.sess.graph.get_collection(f"{net}_params")
+
+
+def weights(agent, net="eval_net"):
+    return agent.sess.run(params(agent, net))
+
+
+def same(first, second):
+    return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+
+
+def answer_always(agent, net, values):
+    """Make a net give these Q values whatever it sees."""
+    *_, w, b = params(agent, net)
+    with agent.sess.graph.as_default():
+        w.load(np.zeros(w.shape), agent.sess)
+        b.load(values, agent.sess)
+
+
+def fill(agent, steps=60, seed=0):
+    """Store a wandering episode with some endings."""
+    rng = np.random.default_rng(seed)
+    s = rng.normal(size=agent.n_features)
+    for _ in range(steps):
+        s_ = rng.normal(size=agent.n_features)
+        agent.store_transition(
+            s, rng.integers(agent.n_actions), rng.normal(0, 2), s_, rng.random() < 0.2
+        )
+        s = s_
+    return agent
+
+
+def summary(folder):
+    return json.loads(Path(folder, "summary.json").read_text())
+
+
+def rows(folder, table, without=("seconds", "speed")):
+    with Path(folder, f"{table}.csv").open() as file:
+        return [{k: v for k, v in row.items() if k not in without} for row in csv.DictReader(file)]
+
+
+def outcome(folder):
+    """Everything about a run that its seed fixes."""
+    agent = archive.read(Path(folder, "checkpoint.npz"), "checkpoint")["agent"]
+    numbers = agent.get("variables") or {"q": agent["q"]}
+    return {
+        "numbers": {name: value.tobytes() for name, value in numbers.items()},
+        "costs": agent["cost_his"].tobytes(),
+        "rng": agent["rng"],
+        "tables": [rows(folder, name) for name in ("episodes", "learning", "truth", "tests")],
+        "summary": {k: v for k, v in summary(folder).items() if k != "seconds"},
+    }
+
+
+def start(*arguments, **options):
+    """`python -m dqnlab ...` in a process of its own."""
+    pipes = dict(
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+    return subprocess.Popen([sys.executable, "-m", "dqnlab", *arguments], **{**pipes, **options})
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)

@@ -1,0 +1,181 @@
+"""`dqnlab train` on other people's environments, and what it says when they do not learn."""
+
+import gc
+import shutil
+import weakref
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from helpers import fill, summary
+
+from dqnlab import envs
+from dqnlab.__main__ import main
+from dqnlab.diagnose import diagnose
+from dqnlab.log import Log
+from dqnlab.settings import RunSettings
+from RL_brain import DeepQNetwork
+
+SOURCE = """
+import gymnasium as gym, numpy as np
+from gymnasium import spaces
+
+class Endless(gym.Env):
+    '''Never ends. Actions -1 and 0 name the sign of a huge reading; action 1 pays most, and is
+    only legal when the light is on.'''
+    action_space = spaces.Discrete(3, start=-1)
+    observation_space = spaces.Dict(
+        reading=spaces.Box(-np.inf, np.inf, (1,)),
+        light=spaces.Tuple([spaces.Discrete(2, start=5)]),
+    )
+
+    def look(self):
+        self.high, self.on = self.np_random.integers(2, size=2)
+        seen = dict(reading=np.float32([50_000 + 1000 * self.high]), light=(5 + self.on,))
+        return seen, dict(action_mask=np.int8([1, 1, self.on]))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.look()
+
+    def step(self, action):
+        assert action in (-1, 0) or (action == 1 and self.on)
+        reward = 2 if action == 1 else float(action + 1 == self.high)
+        seen, info = self.look()
+        return seen, reward, False, False, info
+
+class Barren(Endless):
+    def step(self, action):
+        seen, _, *rest = super().step(action)
+        return seen, 0, *rest
+
+class Restless(Endless):
+    '''Has a state that outlives its episodes.'''
+    resets = 0
+    def reset(self, **options):
+        self.resets += 1
+        return super().reset(**options)
+    def look(self):
+        seen, info = super().look()
+        return {**seen, "reading": np.float32([self.resets])}, info
+"""
+QUICK = "--time-limit 20 --reward-decay 0.5 --learn-after 100 --test-every 500"
+QUICK += " --e-greedy-increment 0.01"
+
+
+def train(name, flags):
+    Path("my_env.py").write_text(SOURCE)
+    main(["train", f"my_env.py:{name}", *QUICK.split(), *flags.split(), "--out", "run"])
+    return summary("run")
+
+
+def test_an_endless_unscaled_masked_dict_environment_is_learned():
+    found = train("Endless", "--steps 2000")
+    assert found["score"] == pytest.approx(20 * 1.5, abs=1) and found["findings"] == []
+    env, agent = envs.make("my_env.py:Endless"), DeepQNetwork.load("run")
+    assert agent.q_values([env.reset()[0]]).max() == pytest.approx(3, abs=0.9)
+    assert [env.step(0)[3] for _ in range(1000)] == [False] * 999 + [True]
+
+
+def test_a_strangers_run_cannot_have_code_run(tmp_path):
+    train("Endless", "--steps 50")
+    main(["play", "run"])
+    shutil.rmtree(tmp_path / "state")  # as on another machine
+    Path("my_env.py").write_text(SOURCE + "\nopen('ran', 'w').close()")
+    for command in ("play run", "resume run --steps 60"):
+        with pytest.raises(SystemExit, match="code that you have not run"):
+            main(command.split())
+    assert not Path("ran").exists()
+    main("play run --env my_env.py:Endless --record bars.gif".split())
+    assert Path("ran").exists() and Path("bars.gif").exists()
+
+
+def test_an_environment_that_cannot_be_restored_restarts_its_episode(capsys):
+    train("Restless", "--steps 250")
+    main("resume run --steps 300".split())
+    assert "episodes in progress start again" in capsys.readouterr().out
+    assert summary("run")["steps"] == 300
+
+
+def test_the_comparison_takes_the_same_environments():
+    Path("my_env.py").write_text(SOURCE)
+    main(
+        f"double --task my_env.py:Endless {QUICK} --steps 300 --seeds 2 --jobs 1 --out run".split()
+    )
+    assert np.isfinite(summary("run")["bias"]["double"]).sum() == 2
+
+
+@pytest.mark.parametrize(
+    ("space", "shape"),
+    [
+        (spaces.Box(0, 255, (12, 10, 3), np.uint8), (3, 12, 10)),
+        (spaces.Box(0, 255, (4, 12, 10), np.uint8), (4, 12, 10)),
+        (spaces.Box(0, 255, (12, 10), np.uint8), (1, 12, 10)),
+        (spaces.Box(0, 1, (5, 4)), (20,)),
+        (spaces.Discrete(7), (7,)),
+        (spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1, (3,))]), (5,)),
+    ],
+)
+def test_every_kind_of_observation_becomes_a_vector_or_an_image(space, shape):
+    env = gym.Env()
+    env.observation_space, env.action_space = space, spaces.Discrete(2)
+    adapted = envs.adapt(env)
+    assert envs.sizes(adapted) == (2, shape) and adapted.observation(space.sample()).shape == shape
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("Pendulum-v1", "DiscretizeAction"),
+        ("FrozenLake-v0", "FrozenLake-v1"),
+        ("my_env.py", "Name the class"),
+        ("my_env.py:Other", "no class or function named 'Other'"),
+        ("gone.py:MyEnv", "does not exist"),
+        ("ALE/Pong-v5", "dqnlab pong --env"),
+    ],
+)
+def test_an_unusable_environment_gets_a_message(name, message):
+    Path("my_env.py").write_text(SOURCE)
+    with pytest.raises(SystemExit, match=message):
+        main(["train", name])
+
+
+def test_a_run_with_no_reward_is_told_so():
+    (finding,) = train("Barren", "--steps 400")["findings"]
+    assert "No reward was ever seen: all 400 steps" in finding
+
+
+def test_a_run_that_never_stopped_exploring_is_told_so():
+    (finding,) = train("Endless", "--steps 400 --e-greedy-increment 0.000001")["findings"]
+    assert "Exploration never fell: 100%" in finding
+
+
+def test_a_run_with_impossible_q_is_told_so():
+    flags = "--steps 1500 --replace-target-iter 1 --reward-decay 0.999 --learning-rate 0.03"
+    main(f"maze {flags} --hidden 256 256 --out run".split())
+    assert "Q is beyond what the rewards allow" in summary("run")["findings"][0]
+
+
+def test_a_run_that_forgot_is_told_so():
+    schedule = "--e-greedy 0.95 --lr-schedule 0 1 2500 1 2501 300"  # learn, then wreck the net
+    main(f"maze --steps 4500 --e-greedy-increment 0.0005 {schedule} --out run".split())
+    assert any("has been forgotten" in finding for finding in summary("run")["findings"])
+
+
+def test_noise_alone_is_not_called_forgetting():
+    for seed in range(50):
+        log, rng = Log(RunSettings()), np.random.default_rng(seed)
+        log.steps_done, log.reward_range = 300, [0, 1]
+        log.tables["episodes"] = [(i, i, rng.exponential(), 1, 0, 0) for i in range(1, 301)]
+        assert diagnose(log, solved=True) == []
+
+
+def test_a_dropped_agent_is_freed():
+    agent = fill(DeepQNetwork(3, 4))
+    agent.learn()
+    held = [weakref.ref(x) for x in (agent.sess, agent.sess.graph, agent.memory)]
+    del agent
+    gc.collect()
+    assert [ref() for ref in held] == [None] * 3
