@@ -47,7 +47,7 @@ class Settings(AgentSettings):
     """With --no-stop, train for all the steps, even when solved."""
     cuda: bool = False
     """Insist on a GPU. Without this flag, one is used if there is one."""
-    games: int = 8
+    games: int = 16
     """Games played side by side."""
     no_ops: int = 30
     """A training game starts after up to this many idle frames, so that games differ."""
@@ -55,11 +55,11 @@ class Settings(AgentSettings):
     """The side of the grey square that the screen is shrunk to."""
     subtract_background: bool = True
     """Show the net how a frame differs from the median frame of some random play."""
-    pixel_scale: float = 16.0
+    pixel_scale: float = 6.0
     """What pixels are divided by."""
     conv: tuple[tuple[int, int, int], ...] = ((16, 4, 4), (32, 3, 2))
     """FILTERS SIZE STRIDE for each conv layer."""
-    exploration: tuple[tuple[int, float], ...] = ((0, 1.0), (30_000, 0.02), (140_000, 0.001))
+    exploration: tuple[tuple[int, float], ...] = ((0, 1.0), (30_000, 0.02), (190_000, 0.001))
     """Pairs of STEP CHANCE of a random action, joined by straight lines."""
     adam_epsilon: float = 1e-5
     """Keeps Adam's steps small where gradients are tiny."""
@@ -74,11 +74,13 @@ class Settings(AgentSettings):
     dueling: bool = True
     n_step: int = 5
     hidden: tuple[int, ...] = (256,)
-    lr_schedule: tuple[tuple[float, float], ...] = ((12_000, 1.0), (25_000, 0.1))
+    lr_schedule: tuple[tuple[float, float], ...] = ((11_000, 1.0), (18_000, 0.3), (28_000, 0.1))
     learn_after: int = 4_000
-    learn_every: int = 8
+    learn_every: int = 16
+    batch_size: int = 64
+    prioritized: bool = True
     memory_size: int = 50_000
-    replace_target_iter: int = 250
+    replace_target_iter: int = 150
     # `exploration` takes the place of these two.
     e_greedy: Suppress[float] = 1.0
     e_greedy_increment: Suppress[float | None] = None
@@ -110,7 +112,7 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
         action = RL.choose_actions(observation)
         env.send(action)
 
-        if step > settings.learn_after:
+        if RL.memory_counter > settings.learn_after:
             for _ in range(log.times_due(settings.learn_every)):
                 log.update(RL.learn(explain=log.explaining))
 

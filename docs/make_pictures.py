@@ -1,0 +1,64 @@
+"""Remake the manual's pictures by running the commands that its pages show.
+
+    uv run docs/make_pictures.py [NAME...]
+
+The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
+others are `classroom` (needs Xvfb and xdotool), `graph` (needs Chromium) and `pong`, which runs
+benchmarks/pong.py and takes half an hour. Runs are kept in runs/pictures and used again; delete
+that folder after changing the code.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pages import PAGES, ROOT, blocks
+from PIL import Image
+from screenshots import classroom, graph
+
+from dqnlab.__main__ import main
+
+PICTURES, WORK = ROOT / "docs/pictures", ROOT / "runs/pictures"
+
+
+def from_a_command(name: str, files: set[str]) -> None:
+    lines = [line for page in PAGES for block in blocks(page) for line in block.code.splitlines()]
+    command = next(line for line in lines if line.endswith(f"--out runs/{name}"))
+    if not Path("runs", name, "summary.json").exists():
+        main([*shlex.split(command.removeprefix("uv run "))[1:], "--no-show"])
+    for file in files:
+        keep(Path("runs", name, file), f"{name}.{file}")
+
+
+def pong() -> None:
+    subprocess.run([sys.executable, ROOT / "benchmarks/pong.py", "pong"], check=True)
+    keep(Path("pong/pong.png"), "pong.png")
+    Path("pong.gif").unlink(missing_ok=True)
+    main(["play", "pong/0", "--record", "pong.gif", "--steps", "250"])
+    shutil.copy("pong.gif", PICTURES)
+
+
+def keep(source: Path, name: str) -> None:
+    """With 256 colours, a plot looks the same and is a third of the size."""
+    image = Image.open(source).convert("RGB")
+    image.quantize(256, Image.Quantize.FASTOCTREE).save(PICTURES / name, optimize=True)
+
+
+if __name__ == "__main__":
+    WORK.mkdir(parents=True, exist_ok=True)
+    os.chdir(WORK)
+    wanted: dict[str, set[str]] = {}
+    for page in PAGES:
+        for name, file in re.findall(r"pictures/([\w-]+)\.([\w.]+)\)", page.read_text("utf-8")):
+            wanted.setdefault(name, set()).add(file)
+    special = {
+        "pong": pong,
+        "classroom": lambda: classroom(PICTURES),
+        "graph": lambda: graph(PICTURES),
+    }
+    for name in sys.argv[1:] or wanted:
+        special[name]() if name in special else from_a_command(name, wanted[name])

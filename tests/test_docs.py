@@ -1,0 +1,108 @@
+"""The manual cannot rot: its commands and code run, and its quotations and links hold."""
+
+import ast
+import io
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import nbformat
+import pytest
+from helpers import ROOT
+from nbclient import NotebookClient
+
+from dqnlab import textbook
+from dqnlab.__main__ import main
+from dqnlab.atari_judge import AtariJudge
+from dqnlab.judge import Judge
+
+pages = runpy.run_path(str(ROOT / "docs/pages.py"))
+each_page = pytest.mark.parametrize("page", pages["PAGES"], ids=lambda page: page.stem)
+
+
+def shortened(words):
+    """The same command with less to do. Of two values for a flag, the later counts."""
+    command, line = words[0], " ".join(words)
+    if command == "play":
+        return [*words, "--steps", "5"]
+    if command == "resume":
+        return (
+            [*words, "--seeds", "2", "--jobs", "1"]
+            if "--seeds" in words
+            else [*words, "--steps", "400"]
+        )
+    if command == "plot" or any(case in words for case in textbook.CASES):
+        return words
+    less = ["--steps", "200"] + ([] if "frozenlake" in words else ["--learn-after", "180"])
+    less += ["--games", "1"] if "pong" in words else []
+    less += ["--seeds", "1", "--jobs", "1"] if command == "double" else []
+    return [*words, *less, *([] if "discount" in line else ["--reward-decay", "0.5"])]
+
+
+@each_page
+def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(Judge, "scored_episodes", 2)
+    monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
+    names = {}
+    for role, name, language, code in pages["blocks"](page):
+        assert language in ("sh", "python", "console", "text")
+        if role == "from":
+            source = " ".join((ROOT / name).read_text().split())
+            assert all(" ".join(line.split()) in source for line in code.splitlines()), code
+        elif role == "file":
+            Path(name).write_text(code)
+        elif language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for line in code.splitlines():
+                words = shlex.split(line.removeprefix("uv run "), comments=True)
+                assert words[0] == "dqnlab"
+                main(shortened(words[1:]))
+
+
+@each_page
+def test_a_pages_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
+
+
+def test_ci_calls_the_readmes_test_command():
+    command = "pip install uv && uv run pytest\n"
+    assert all(
+        command in (ROOT / x).read_text("utf-8")
+        for x in ("README.md", "README.zh-CN.md", ".ci/run")
+    )
+
+
+def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")
+    notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
+    code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    quick = [x.replace("SEEDS, STEPS = 5, 10_000", "SEEDS, STEPS = 2, 3_300") for x in code]
+    assert quick != code
+    notebook.cells = [nbformat.v4.new_code_cell(source) for source in quick for _ in range(2)]
+    NotebookClient(notebook, timeout=300).execute()
+    outputs = [output for cell in notebook.cells for output in cell.outputs]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2 * 3
+    assert any("natural minus double" in output.get("text", "") for output in outputs)
+
+
+def test_imports_go_one_way():
+    def level(module):
+        if module.startswith("run_"):
+            return 2
+        return {"__main__": 4, "double_dqn": 3, "RL_brain": 1, "maze_env": 1}.get(module, 0)
+
+    for file in [*ROOT.glob("*.py"), *ROOT.glob("dqnlab/*.py")]:
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for name in [getattr(node, "module", ""), *(alias.name for alias in node.names)]:
+                    imported = level(name) if (ROOT / f"{name}.py").exists() else 0
+                    assert imported < max(level(file.stem), 1), (file.name, name)
