@@ -72,7 +72,10 @@ class DeepQNetwork:
         threads: int = 1,  # for the arithmetic; 0 is every core
     ) -> None:
         self.keywords = keywords.checked(locals())
-        self.n_actions, self.n_features = n_actions, n_features
+        shape = tuple(self.keywords["n_features"])
+        images = len(shape) == 3
+        self.n_actions = n_actions
+        self.n_features: Any = shape if images else shape[0]
         self.lr, self.gamma = learning_rate, reward_decay
         self.epsilon_max, self.epsilon_increment = e_greedy, e_greedy_increment
         self.epsilon = e_greedy if e_greedy_increment is None else 0.0
@@ -84,8 +87,6 @@ class DeepQNetwork:
         self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
         self.rng = np.random.default_rng(seed)
 
-        shape = tuple(self.keywords["n_features"])
-        images = len(shape) == 3
         self._check = checks.Checks(shape, n_actions)
         self.memory = (FrameMemory if images else Memory)(
             int(memory_size), shape, n_actions, n_step, prioritized

@@ -33,7 +33,6 @@ class Settings(RunSettings):
     lesson = "frozenlake"
     presets = {"book": BOOK}
     without_stop = dict(stop_above=1.0)
-    less_exploration = "a larger --e-greedy"
 
     learning_rate: float = 0.5
     """The step size: how far an entry moves toward its target."""
@@ -50,6 +49,12 @@ class Settings(RunSettings):
     reward_decay: float = 0.99
     check_every: int = 2_000
     checkpoint_every: int = 50_000
+
+    @property
+    def less_exploration(self) -> str:  # type: ignore[override]
+        return (
+            "" if self.preset == "book" else "a larger --e-greedy"
+        )  # the book means to play at random
 
 
 class QTable(SavedTable):

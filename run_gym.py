@@ -77,7 +77,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     # Whatever its spaces were, this env gives vectors or images, and takes actions from 0.
     env = envs.make(settings.env, settings.time_limit)
     mean, std = envs.usual_observation(env, settings.seed_for("probes"))
-    RL = DeepQNetwork(*envs.sizes(env), input_mean=mean, input_std=std, **settings.for_agent())
+    scaling = log.as_before(input_mean=mean, input_std=std)
+    RL = DeepQNetwork(*envs.sizes(env), **scaling, **settings.for_agent())
     env = log.track(RewardNoise(env, settings.reward_noise))
 
     observation, info = env.reset(seed=settings.seed_for("training"))

@@ -27,6 +27,7 @@ BOOK = dict(
     n_step=1, learning_rate=1e-4, lr_schedule=(), adam_epsilon=1e-8, reward_decay=0.99,
     batch_size=32, memory_size=10_000, learn_after=10_000, learn_every=1, prioritized=False,
     replace_target_iter=1_000, exploration=((0, 1.0), (100_000, 0.02)), threads=0,
+    final_tests=0,
 )  # fmt: skip
 
 
@@ -45,6 +46,8 @@ class Settings(AgentSettings):
     """Stop when the last 100 games average more than this. By default 19.5, for Pong only."""
     stop: bool = True
     """With --no-stop, train for all the steps, even when solved."""
+    final_tests: int = 6
+    """Once past the mark, train on until the greedy agent passes it too, or this many tests."""
     cuda: bool = False
     """Insist on a GPU. Without this flag, one is used if there is one."""
     games: int = 16
@@ -74,7 +77,7 @@ class Settings(AgentSettings):
     dueling: bool = True
     n_step: int = 5
     hidden: tuple[int, ...] = (256,)
-    lr_schedule: tuple[tuple[float, float], ...] = ((11_000, 1.0), (18_000, 0.3), (28_000, 0.1))
+    lr_schedule: tuple[tuple[float, float], ...] = ((11_000, 1.0), (18_000, 0.3), (28_000, 0.07))
     learn_after: int = 4_000
     learn_every: int = 16
     batch_size: int = 64
@@ -124,7 +127,7 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
         observation = env.observation  # observation_, except where a new game has begun
         if (terminated | truncated).any():
-            log.keep_best(log.reward_100, judge.mark if settings.stop else None)
+            log.keep_best_by_training(judge.mark if settings.stop else None, settings.final_tests)
     return RL
 
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from dqnlab.errors import InputError
 
-FORMAT = 1  # of everything that dqnlab saves; see docs/files.md
+FORMAT = 1  # of everything that dqnlab saves; see docs/runs.md
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from dqnlab.atari import Games
@@ -19,26 +18,22 @@ class AtariJudge(Judge):
     episode_word = "game"
     test_label = "mean of the last 100 games"
     scored_episodes = 10
-    fixed_probes = False
-    frames_a_second = 25
+    clips_rewards = True
 
     def __init__(self, env_id: str, size: int, settings: RunSettings, mark: float | None) -> None:
-        super().__init__(env_id, gym.make, settings)
+        self.name, self.settings = env_id, settings
         self.size, self.mark = size, mark
         self.sticky: float | None = None  # set it to play by other rules than the id's
-
-    @cached_property
-    def _probe_games(self) -> Games:
-        return self._games(PROBE_GAMES)
+        self._loaded: dict[tuple[int, float | None], Games] = {}
 
     @cached_property
     def action_names(self) -> list[str]:  # type: ignore[override]
-        return list(self._probe_games.action_names)
+        return list(self._games(PROBE_GAMES).action_names)
 
     def values(self, agent: Any) -> tuple[np.ndarray, np.ndarray]:
         """Over the first steps of each game: max Q, and the clipped, discounted rewards to come."""
         seed, limit = self.settings.seed_for("probes"), PROBE_STEPS + horizon(agent.gamma)
-        q, rewards, alive = self._greedy_games(agent, self._probe_games, seed, limit)
+        q, rewards, alive = self._greedy_games(agent, self._games(PROBE_GAMES), seed, limit)
         earned = np.clip(rewards, -1, 1)
         for step in reversed(range(len(earned) - 1)):
             earned[step] += agent.gamma * earned[step + 1]
@@ -47,6 +42,9 @@ class AtariJudge(Judge):
 
     def play(self, agent: Any, episodes: int, seed: int) -> np.ndarray:
         return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
+
+    def test(self, agent: Any, to_beat: float) -> float:
+        return float(self.play(agent, self.scored_episodes, self.settings.seed_for("tests")).mean())
 
     def assess(self, agent: Any, score: float, best_test: float) -> dict[str, Any]:
         return {"solved": None if self.mark is None else bool(best_test > self.mark)}
@@ -64,9 +62,12 @@ class AtariJudge(Judge):
         yield Frame(screen[0, 0], None, total)
 
     def _games(self, count: int) -> Games:
-        return Games(
-            self.name, count, self.size, min(count, os.cpu_count() or 1), sticky=self.sticky
-        )
+        """Kept for the next use, since each game takes a fifth of a second to load."""
+        if (count, self.sticky) not in self._loaded:
+            threads = min(count, os.cpu_count() or 1)
+            games = Games(self.name, count, self.size, threads, sticky=self.sticky)
+            self._loaded[count, self.sticky] = games
+        return self._loaded[count, self.sticky]
 
     def _greedy_games(self, agent: Any, games: Games, seed: int, limit: float = np.inf) -> Any:
         """One game in each slot. Max Q, reward and whether it still ran, each [steps, games]."""

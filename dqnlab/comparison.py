@@ -13,6 +13,7 @@ import joblib
 from tqdm import tqdm
 
 from dqnlab import archive, folder, report
+from dqnlab.errors import InputError
 from dqnlab.log import Log
 from dqnlab.plan import Plan
 from dqnlab.sweep import sweep
@@ -29,6 +30,11 @@ class Comparison:
         self.path = Path(self.settings.out or folder.new_folder("double"))
         if not (self._resume or self._is_unfinished_copy()):
             folder.refuse_if_used(self.path)
+        if self._resume and set(folder.read_settings(self.path)["trials"]) - set(self.fingerprints):
+            raise InputError(
+                f"The task's file has changed since {self.path} was made, so its runs no longer "
+                "compare. Restore the file, or start a new comparison."
+            )
         with ExitStack() as cleanup:
             cleanup.callback(folder.lock(self.path).release)
             if threading.current_thread() is threading.main_thread():
@@ -65,6 +71,8 @@ class Comparison:
             f"in {self.path}",
             flush=True,
         )
+        for note in sorted(plan.notes):
+            print(note)
         if plan.task.slow and todo:
             self._say_how_long(list(todo.values()), jobs)
         quiet = True if settings.explain else None  # None: a bar only in a terminal

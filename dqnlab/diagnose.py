@@ -28,8 +28,12 @@ def _impossible_q(log: Log) -> str | None:
     return (
         f"Q is beyond what the rewards allow. It ended at {late:.4g}, but rewards from "
         f"{log.reward_range[0]:.3g} to {log.reward_range[1]:.3g} at discount "
-        f"{log.settings.reward_decay} give values from {low:.3g} to {high:.3g}. Try --double-q, "
-        "a larger --replace-target-iter or a lower --learning-rate."
+        f"{log.settings.reward_decay} give values from {low:.3g} to {high:.3g}. "
+    ) + _advice(
+        log,
+        double_q="--double-q",
+        replace_target_iter="a larger --replace-target-iter",
+        learning_rate="a lower --learning-rate",
     )
 
 
@@ -39,15 +43,17 @@ def _no_reward(log: Log) -> str | None:
     # A constant reward, as in CartPole, still teaches if episodes differ in length.
     if low != high or (low != 0 and len(set(lengths)) > 1):
         return None
+    slower = hasattr(log.settings, "exploration")
+    more = "an --exploration that falls later" if slower else "a lower --e-greedy"
     seen = "No reward was ever seen" if low == 0 else "No reward ever differed from the rest"
     return (
         f"{seen}: all {log.steps_done:,} steps gave {low:g}, so no action looks better than "
-        "another. Try more --steps, more exploration (a lower --e-greedy), or an easier start."
+        f"another. Try more --steps, or {more}."
     )
 
 
 def _still_exploring(log: Log) -> str | None:
-    if log.exploration <= 0.5:
+    if log.exploration <= 0.5 or not log.settings.less_exploration:
         return None
     return (
         f"Exploration never fell: {log.exploration:.0%} of the actions were still random at step "
@@ -75,6 +81,11 @@ def _forgotten(log: Log) -> str | None:
         return None
     return (
         f"Its best play has been forgotten. Episodes averaged {best.mean():.4g} by step "
-        f"{when * log.steps_done // 10:,}, and {last.mean():.4g} at the end. Try a lower "
-        "--learning-rate, a falling --lr-schedule or a larger --memory-size."
-    )
+        f"{when * log.steps_done // 10:,}, and {last.mean():.4g} at the end. "
+    ) + _advice(log, learning_rate="a lower --learning-rate", memory_size="a larger --memory-size")
+
+
+def _advice(log: Log, **tips: str) -> str:
+    """The tips, by setting, that this lesson has a flag for and does not follow already."""
+    usable = [tip for name, tip in tips.items() if getattr(log.settings, name, True) is not True]
+    return f"Try {', or '.join(usable)}."

@@ -1,6 +1,7 @@
 """Any Gymnasium environment, in the form that `DeepQNetwork` takes."""
 
 import functools
+import inspect
 import runpy
 import sys
 from pathlib import Path
@@ -109,6 +110,8 @@ def _from_registry(name: str, render_mode: str | None) -> gym.Env[Any, Any]:
         raise InputError(f"Atari games have a script of their own: dqnlab pong --env {name}")
     try:
         env = gym.make(name, -1)
+        if env.spec and env.spec.id != name.split(":")[-1]:
+            raise InputError(f"Give the id with its version: {env.spec.id}")
         can_draw = render_mode in env.metadata.get("render_modes", ())
         return gym.make(name, -1, render_mode=render_mode) if can_draw else env
     except gym.error.DependencyNotInstalled as error:
@@ -124,7 +127,12 @@ def _from_file(file: Path, class_name: str, render_mode: str | None) -> gym.Env[
     if not callable(make := names.get(class_name)):
         raise InputError(f"{file} has no class or function named {class_name!r}.")
     can_draw = render_mode in getattr(make, "metadata", {}).get("render_modes", ())
-    env = make(render_mode=render_mode) if can_draw else make()
+    if not _accepts(make):
+        raise InputError(
+            f"{class_name} needs arguments. Give them defaults, or name a function that makes it."
+        )
+    draws = can_draw and _accepts(make, render_mode=render_mode)
+    env = make(render_mode=render_mode) if draws else make()
     if not (
         isinstance(env, gym.Env)
         and all(hasattr(env, f"{x}_space") for x in ("action", "observation"))
@@ -132,7 +140,40 @@ def _from_file(file: Path, class_name: str, render_mode: str | None) -> gym.Env[
         raise InputError(
             f"{class_name} must be a gymnasium.Env that sets action_space and observation_space."
         )
-    return env
+    if not _accepts(env.reset, seed=0, options=None):
+        raise InputError(f"{class_name} needs: def reset(self, *, seed=None, options=None)")
+    return _CountsResults(env)
+
+
+def _accepts(function: Any, **keywords: Any) -> bool:
+    try:
+        inspect.signature(function).bind(**keywords)
+    except TypeError:
+        return False
+    return True
+
+
+class _CountsResults(gym.Wrapper[Any, Any, Any, Any]):
+    """Catches an environment that was written for the old gym."""
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        return self._counted("reset", self.env.reset(seed=seed, options=options), "observation")
+
+    def step(self, action: Any) -> Any:
+        return self._counted(
+            "step", self.env.step(action), "observation", "reward", "terminated", "truncated"
+        )
+
+    def _counted(self, method: str, result: Any, *names: str) -> Any:
+        if not (
+            isinstance(result, tuple)
+            and len(result) == len(names) + 1
+            and isinstance(result[-1], dict)
+        ):
+            raise InputError(
+                f"The environment's {method}() must return {', '.join(names)} and a dict of info."
+            )
+        return result
 
 
 @functools.cache

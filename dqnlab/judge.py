@@ -39,7 +39,7 @@ class Judge:
     episode_word = "episode"
     test_label = "tests of the greedy agent"
     scored_episodes = 100
-    fixed_probes = True
+    clips_rewards = False  # to between -1 and 1, for learning
     n_probes = 16
     frames_a_second = 25
     landmark: Landmark | None = None

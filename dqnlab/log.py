@@ -21,7 +21,7 @@ Env = TypeVar("Env")
 
 
 class Viewer(Protocol):
-    """Someone looking on: a window, the terminal, or a comparison's tally."""
+    """Someone looking on: a window, or the terminal."""
 
     @property
     def wants_explanation(self) -> bool: ...
@@ -41,9 +41,9 @@ class Log:
         self.tables: dict[str, list[tuple[float, ...]]] = {name: [] for name in COLUMNS}
         self.steps_done = 0
         self.best_score, self.best_step = -math.inf, 0
+        self.final_tests: list[float] = []
         self.reward_range = [math.inf, -math.inf]
         self.value_range = [math.inf, -math.inf]  # what those rewards allow Q to be
-        self.bias_sum: Any = 0.0  # for each probe state: Q minus the truth, summed over checks
         self.changes: list[str] = []  # what the user changed in mid-run
         self.stopped = False  # by the user
         self.over = False  # the lesson has reached its mark
@@ -56,6 +56,10 @@ class Log:
     def track(self, env: Env) -> Env:
         """Hand over the training environment, so that a checkpoint can hold its place."""
         return env
+
+    def as_before(self, **keywords: Any) -> dict[str, Any]:
+        """Agent keywords that were measured. A resumed run gets those that it began with."""
+        return keywords
 
     def steps(self, agent: Any, judge: Judge, games: int = 1) -> Iterator[int]:
         """The step counts of a training loop: 1, 2, 3..., or multiples of `games`."""
@@ -72,7 +76,7 @@ class Log:
             if self.times_due(pulse):
                 self._note_learning()
             if self.times_due(settings.check_every):
-                self.bias_sum = self.bias_sum + self._note_truth()
+                self._note_truth()
             self._between_steps()
 
     def step(self, reward: Any, terminated: Any, truncated: Any, game: int = 0) -> None:
@@ -80,7 +84,8 @@ class Log:
         playing[0] += reward
         playing[1] += 1
         # No policy is worth more than the best reward repeated for ever, or less than the worst.
-        value = reward if terminated else reward / max(1 - self.settings.reward_decay, 1e-9)
+        value = min(max(reward, -1), 1) if self.judge.clips_rewards else reward
+        value /= 1 if terminated else max(1 - self.settings.reward_decay, 1e-9)
         _widen(self.reward_range, reward)
         _widen(self.value_range, value)
         if terminated or truncated:
@@ -118,6 +123,25 @@ class Log:
             self._keep_agent()
         self.over = stop_above is not None and score > stop_above
 
+    def keep_best_by_training(self, stop_above: float | None, tests: int) -> None:
+        """`keep_best` by the last 100 episodes, which a lucky first few do not stand in for.
+
+        Those episodes were played by many versions of the agent. So once they pass the mark, the
+        present version is tested, up to `tests` times, until one passes it as well.
+        """
+        mark = math.inf if stop_above is None else stop_above
+        if self.best_score <= mark and (
+            self.reward_100 > mark or len(self.tables["episodes"]) >= 100
+        ):
+            self.keep_best(self.reward_100)
+        if self.best_score > mark and tests:
+            self.final_tests.append(self.test())
+            if self.final_tests[-1] == max(self.final_tests):
+                self.best_step = self.steps_done
+                self._keep_agent()
+        passed_test = any(score > mark for score in self.final_tests)
+        self.over = self.best_score > mark and (passed_test or len(self.final_tests) >= tests)
+
     def test(self) -> float:
         """The greedy agent's mean reward on test episodes."""
         return self.judge.test(self.agent, self.best_score)
@@ -150,7 +174,7 @@ class Log:
         if self._since[0] < self.steps_done:
             self._note_learning()
         if not self.tables["truth"] or self.tables["truth"][-1][0] < self.steps_done:
-            self.bias_sum = self.bias_sum + self._note_truth()
+            self._note_truth()
 
     def _note_learning(self) -> None:
         step, update, second = self._since
@@ -160,12 +184,13 @@ class Log:
         means = [sum(curve) / len(curve) if curve else math.nan for curve in curves]
         self._add("learning", self.steps_done, self.exploration, speed, *means)
 
-    def _note_truth(self) -> Any:
+    def _note_truth(self) -> np.ndarray:
+        """Add a row to `truth`. Returns the bias at each probe."""
         q, true = self.judge.values(self.agent)
         landmark = self.judge.landmark
         at_landmark = self.agent.q_values([landmark.observation]).max() if landmark else math.nan
         self._add("truth", self.steps_done, float(q.mean()), float(true.mean()), float(at_landmark))
-        return q - true if self.judge.fixed_probes else np.mean(q - true)
+        return q - true
 
     def _add(self, table: str, *row: float) -> None:
         self.tables[table].append(row)

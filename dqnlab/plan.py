@@ -46,6 +46,7 @@ class Plan:
     varied: str | None
     values: list[str | None]  # of the varied setting
     trials: dict[tuple[str | None, str, int], Trial]  # by value, arm and seed
+    notes: set[str]
 
 
 def plan_trials(settings: Any, task: Task) -> Plan:
@@ -68,9 +69,15 @@ def plan_trials(settings: Any, task: Task) -> Plan:
                 "--vary takes a setting that is not the one compared, and two or more different "
                 "values: --vary reward_noise 0 1 2"
             )
+    typed = {x.split("=")[0].replace("_", "-") for x in flags}
+    for name in (*task.fixed, "episodes", "stop_above", "check_every"):
+        if name in (compared, varied) or "--" + name.replace("_", "-") in typed:
+            raise InputError(
+                f"A comparison trains both arms for all its --steps, and sets {name} itself."
+            )
     for name in filter(None, (compared, varied)):
         spellings = {_flag(kind, name, value)[0] for value in ("true", "false")}
-        if name in given or spellings & {x.split("=")[0].replace("_", "-") for x in flags}:
+        if name in given or spellings & typed:
             raise InputError(f"{name} is being compared or varied, so it cannot also be fixed.")
 
     arms = [f"{compared}={side}" for side in sides]
@@ -79,19 +86,24 @@ def plan_trials(settings: Any, task: Task) -> Plan:
     if arms[0] == arms[1]:
         arms[1] += " again"
     seeds = list(range(settings.seed, settings.seed + (settings.seeds or task.seeds)))
-    trials = {}
+    trials, notes = {}, set()
     for value in values:
         for arm, side in zip(arms, sides, strict=True):
             own = _flag(kind, compared, side) + (
                 _flag(kind, varied, value) if varied and value else []
             )
             base = _for_comparison(parse(kind, flags + own, **start), task)
+            if getattr(base, "learn_after", 0) >= base.steps:  # or the agents would never learn
+                base.learn_after = base.steps // 4
+                notes.add(
+                    f"Runs of {base.steps:,} steps start learning after {base.learn_after:,}."
+                )
             task.lesson.make_judge(base)  # a bad maze or environment is refused before any run
             for seed in seeds:
                 lesson_settings = dataclasses.replace(base, seed=base.seed + seed)
                 trials[value, arm, seed] = Trial.pack(task.lesson.train, lesson_settings)
     by_seed = dict(sorted(trials.items(), key=lambda item: item[0][2]))
-    return Plan(task, seeds, compared, (arms[0], arms[1]), varied, values, by_seed)
+    return Plan(task, seeds, compared, (arms[0], arms[1]), varied, values, by_seed, notes)
 
 
 def command(settings: Any) -> str:

@@ -121,7 +121,8 @@ class Resume:
             raise InputError(
                 f"To change that comparison, run it anew: see {self.run / 'command.txt'}."
             )
-        if self.seeds is not None and self.seeds < (settings.seeds or len(saved["trials"]) // 2):
+        has = len(saved["trials"]) // 2 // max(len(settings.vary) - 1, 1)
+        if self.seeds is not None and self.seeds < has:
             raise InputError(f"--seeds {self.seeds} is fewer than {self.run} already has.")
         changes = {"out": self.run, "show": self.show, "jobs": self.jobs, "cluster": self.cluster}
         changes |= {

@@ -55,7 +55,14 @@ def of_trials(
     summary["updates"] = sum(result["updates"] for result in results.values())
     summary["run_seconds"] = sum(result["seconds"] for result in results.values())
 
-    judge = plan.task.lesson.make_judge(next(iter(plan.trials.values())).settings)
+    judge, other = (
+        plan.task.lesson.make_judge(plan.trials[plan.values[0], arm, seeds[0]].settings)
+        for arm in plan.arms
+    )
+    # Arms that differ in their discount or their maze have no one true value.
+    landmark = judge.landmark
+    if landmark and landmark.value != other.landmark.value:
+        landmark = None
     lines = []
     if plan.varied:
         each = [{"value": value, **_findings(group)} for value, group in groups.items()]
@@ -71,7 +78,7 @@ def of_trials(
         if plan.varied:
             draw_variation(figure, title, plan.varied, groups)
         else:
-            draw_comparison(figure, title, groups[None], judge.landmark, summary["verdict"])
+            draw_comparison(figure, title, groups[None], landmark, summary["verdict"])
 
     pictures: dict[str, plots.Drawing] = {"comparison.png": draw}
     if hasattr(judge, "layout") and not plan.varied and plan.compared != "layout":

@@ -31,9 +31,9 @@ KEPT = (
     "changes",
     "best_score",
     "best_step",
+    "final_tests",
     "reward_range",
     "value_range",
-    "bias_sum",
 )
 
 
@@ -60,6 +60,10 @@ class Run(Log):
                 cleanup.callback(folder.lock(self.path).release)
                 if (self.path / folder.CHECKPOINT).exists():
                     self._checkpoint = archive.read(self.path / folder.CHECKPOINT, "checkpoint")
+                elif (self.path / folder.SUMMARY).exists():
+                    raise InputError(
+                        f"{self.path} has lost its {folder.CHECKPOINT}, so it cannot go on."
+                    )
             elif self.settings.out:
                 folder.refuse_if_used(self.path)
             self._cleanup = cleanup.pop_all()
@@ -81,6 +85,10 @@ class Run(Log):
         self._env = Resumable(env, self._checkpoint.get("env"))
         return self._env
 
+    def as_before(self, **keywords: Any) -> dict[str, Any]:
+        saved = self._checkpoint["agent"]["keywords"] if self._checkpoint else keywords
+        return {name: saved[name] for name in keywords}
+
     # ------------------------------------------------------------------ the loop's moments
 
     def _begin(self) -> None:
@@ -91,6 +99,8 @@ class Run(Log):
         if self._checkpoint:
             with archive.reading(self.path / folder.CHECKPOINT):
                 self._restore(self._checkpoint)
+        if self._extend and self._checkpoint:
+            self._save_checkpoint()  # the old one says that the run is over
         self._catch_signals()
         folder.write_settings(self.path, self.settings.lesson, vars(self.settings))
         (self.path / folder.SUMMARY).unlink(missing_ok=True)  # it would describe an earlier end
@@ -124,7 +134,17 @@ class Run(Log):
             self._save_checkpoint()
 
     def _keep_agent(self) -> None:
-        self.agent.save(self.path / AGENT_FILE, memory=False)
+        state = self.agent.get_state(memory=False)
+        state["kept"] = {"step": self.best_step, "score": self.best_score}
+        archive.write(self.path / AGENT_FILE, self._kind, state)
+
+    def _kept_with(self) -> dict[str, Any]:
+        """The step and score of the agent on disk. A kill can leave it ahead of the checkpoint."""
+        return dict(archive.read(self.path / AGENT_FILE, self._kind)["kept"])
+
+    @property
+    def _kind(self) -> str:
+        return "DeepQNetwork" if hasattr(self.agent, "sess") else "QTable"
 
     def _catch_signals(self) -> None:
         def stop(*_: object) -> None:
@@ -158,6 +178,8 @@ class Run(Log):
             setattr(self, name, state["log"][name])
         if self._env and self._env.restored:
             self._playing = state["playing"]
+        elif (self.path / AGENT_FILE).exists():  # this run will not come by that agent again
+            self.best_score = self._kept_with()["score"]
         self._since = tuple(state["since"])
         self._started -= state["seconds"]
         if self._extend and self.settings.steps <= self.steps_done:
@@ -184,7 +206,7 @@ class Run(Log):
             "seconds": seconds,
             "interrupted": interrupted,
             "changes": self.changes,
-            "agent_step": self.best_step,
+            "agent_step": self._kept_with()["step"],
             "score": scores.mean(),
             "score_error": scores.std(ddof=1) / math.sqrt(len(scores)),
             "reward_100": self.reward_100,
@@ -206,9 +228,9 @@ class Run(Log):
         outcome = {True: "Solved", False: "Not solved", None: "Done"}[summary["solved"]]
         print(
             f"{'Stopped' if summary['interrupted'] else outcome} after {summary['steps']:,} steps "
-            f"and {summary['seconds']:.1f} s. The saved agent, from step {self.best_step:,}, "
-            f"scores {summary['score']:.2f} +- {summary['score_error']:.2f} on {episodes} fresh "
-            f"{self.judge.episode_word}s."
+            f"and {summary['seconds']:.1f} s. The saved agent, from step "
+            f"{summary['agent_step']:,}, scores {summary['score']:.2f} +- "
+            f"{summary['score_error']:.2f} on {episodes} fresh {self.judge.episode_word}s."
         )
         for line in (*self.judge.remarks(summary), *summary["findings"]):
             print(line)

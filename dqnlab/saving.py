@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from dqnlab import archive
-from dqnlab.errors import DivergedError
+from dqnlab.errors import DivergedError, InputError
+from dqnlab.folder import SETTINGS
 from dqnlab.memory import Episode, Memory
 from dqnlab.tf1 import tf
 
@@ -60,7 +61,7 @@ def save(agent: Any, path: str | os.PathLike[str], memory: bool) -> None:
 
 def load(cls: Any, path: str | os.PathLike[str]) -> Any:
     file = agent_file(path)
-    state = archive.read(file, "DeepQNetwork")
+    state = read_agent(path, "DeepQNetwork")
     with archive.reading(file), warnings.catch_warnings(action="ignore", category=UserWarning):
         # Naming output_graph here keeps a stranger's file from choosing a place to write to.
         agent = cls(**state["keywords"], output_graph=False)
@@ -70,6 +71,12 @@ def load(cls: Any, path: str | os.PathLike[str]) -> Any:
 
 def agent_file(path: str | os.PathLike[str]) -> Path:
     return Path(path, AGENT_FILE) if os.path.isdir(path) else Path(path)
+
+
+def read_agent(path: str | os.PathLike[str], kind: str) -> dict[str, Any]:
+    if not agent_file(path).exists() and Path(path, SETTINGS).exists():
+        raise InputError(f"The run in {path} has saved no agent. Finish it with `dqnlab resume`.")
+    return archive.read(agent_file(path), kind)
 
 
 def _memory_state(memory: Memory) -> dict[str, Any]:

@@ -20,6 +20,7 @@ RULES = {
     "learn_every": COUNT,
     "test_every": optional(COUNT),
     "test_episodes": WHOLE,
+    "final_tests": WHOLE,
     "no_ops": WHOLE,
     "actions": (lambda x: COUNT[0](x) and x > 1, "a whole number of 2 or more"),
     "pixel_scale": POSITIVE,

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from dqnlab import archive, keywords
-from dqnlab.saving import agent_file
+from dqnlab.saving import agent_file, read_agent
 from dqnlab.update import Update
 
 RULES = {
@@ -54,7 +54,7 @@ class SavedTable:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        state = archive.read(agent_file(path), "QTable")
+        state = read_agent(path, "QTable")
         with archive.reading(agent_file(path)):
             table = cls(**state["keywords"])
             table.set_state(state)

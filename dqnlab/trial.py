@@ -41,15 +41,16 @@ class Trial:
     @property
     def fingerprint(self) -> str:
         """Equal for two trials only if they give the same numbers."""
-        values = json.dumps({**vars(self.settings), "layout": None}, default=str, sort_keys=True)
+        named = {**vars(self.settings), "layout": None}  # a file counts by its contents
+        if self.file and "env" in named:
+            named["env"] = envs.split(named["env"])[1]
+        values = json.dumps(named, default=str, sort_keys=True)
         return hashlib.sha256(values.encode() + (self.file or b"")).hexdigest()[:12]
 
     def run(self, explain: bool = False) -> dict[str, Any]:
         """Train, and return the curves and numbers as plain data."""
         with tempfile.TemporaryDirectory() as scratch:
-            log = Log(self._unpacked(Path(scratch)))
-            tally = Tally(log, explain)
-            log.viewers.append(tally)
+            log = Tally(self._unpacked(Path(scratch)), explain)
             agent = self.train(log.settings, log)
             if log.stopped:
                 raise KeyboardInterrupt
@@ -59,7 +60,7 @@ class Trial:
         return {
             **truth,
             "cost": _per_check(truth["step"], learning["step"], learning["cost"]),
-            "disagreement": _per_check(truth["step"], tally.steps, tally.shares),
+            "disagreement": _per_check(truth["step"], log.asked_at, log.disagreement),
             "bias": np.mean(truth["q"] - truth["true_value"]),
             "probe_bias": np.atleast_1d(log.bias_sum / len(truth["step"])),
             "earned": truth["true_value"].mean(),
@@ -79,29 +80,34 @@ class Trial:
         return self.settings
 
 
-class Tally:
-    """Counts how often the two rules pick different next actions."""
+class Tally(Log):
+    """A log that also counts how often the two rules disagree, and each probe's bias."""
 
-    def __init__(self, log: Log, explain: bool) -> None:
-        self.log, self._explain = log, explain
-        self.steps: list[int] = []
-        self.shares: list[float] = []
+    def __init__(self, settings: Any, explain: bool) -> None:
+        super().__init__(settings)
+        self._explain = explain
+        self.asked_at: list[int] = []
+        self.disagreement: list[float] = []
+        self.bias_sum: Any = 0.0
 
     @property
-    def wants_explanation(self) -> bool:
-        return bool((self.log.agent.learn_step_counter + 1) % SAMPLE_EVERY == 0)
+    def explaining(self) -> bool:
+        return super().explaining or (self.agent.learn_step_counter + 1) % SAMPLE_EVERY == 0
 
-    def on_step(self) -> None:
-        if self._explain:  # now, since an Explainer needs the agent
-            self._explain = False
-            self.log.viewers.append(Explainer(self.log))
+    def update(self, update: Update | None) -> None:
+        if update and update.number % SAMPLE_EVERY == 0:
+            self.asked_at.append(self.steps_done)
+            self.disagreement.append(float(update.disagree.mean()))
+        super().update(update)
 
-    def on_update(self, update: Update) -> None:
-        if update.number % SAMPLE_EVERY == 0:
-            self.steps.append(self.log.steps_done)
-            self.shares.append(float(update.disagree.mean()))
+    def _begin(self) -> None:
+        if self._explain:
+            self.viewers.append(Explainer(self))
 
-    def on_end(self) -> None: ...
+    def _note_truth(self) -> np.ndarray:
+        bias = super()._note_truth()
+        self.bias_sum = self.bias_sum + (bias if hasattr(self.judge, "layout") else bias.mean())
+        return bias
 
 
 def _per_check(checks: np.ndarray, steps: Any, values: Any) -> np.ndarray:

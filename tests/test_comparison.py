@@ -81,6 +81,8 @@ def test_vary_and_compare_and_the_command_that_repeats_them():
     assert [result["value"] for result in results] == ["0.5", "0.9"]
     assert list(results[0]["score"]) == ["learning_rate=0.1", "learning_rate=0.9"]
     assert results[0]["bias"] != results[1]["bias"] and results == summary("two")["vary"]["results"]
+    main("resume one --seeds 3 --jobs 1".split())
+    assert summary("one")["seeds"] == [0, 1, 2]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +97,7 @@ def test_vary_and_compare_and_the_command_that_repeats_them():
         ("--task mazes", "registered id"),
         ("--task Pendulum-v1", "DiscretizeAction"),
         ("--task max-of-noise --steps 5", "trains no agent"),
+        ("--task cartpole --compare test_every 100 500", "sets test_every itself"),
         ("--seeds 0", "seeds is 0"),
     ],
 )
@@ -103,6 +106,11 @@ def test_a_bad_plan_is_refused_before_any_run(flags, message, capsys):
         main(["double", *flags.split()])
     assert message in str(stop.value) + capsys.readouterr().err
     assert not Path("runs").exists()
+
+
+def test_a_run_shorter_than_the_warm_up_still_learns():
+    main("double --steps 400 --seeds 1 --jobs 1 --out run".split())
+    assert summary("run")["updates"] == 2 * 300
 
 
 def test_words_in_the_csv_stay_words():

@@ -59,7 +59,18 @@ class Restless(Endless):
         return super().reset(**options)
     def look(self):
         seen, info = super().look()
-        return {**seen, "reading": np.float32([self.resets])}, info
+        return {**seen, "reading": np.float32([self.resets + np.random.rand()])}, info
+
+class OldReset(Endless):
+    def reset(self):
+        return self.look()[0]
+
+class OldStep(Endless):
+    def step(self, action):
+        return self.look()[0], 0, False, {}
+
+class Needy(Endless):
+    def __init__(self, size): ...
 """
 QUICK = "--time-limit 20 --reward-decay 0.5 --learn-after 100 --test-every 500"
 QUICK += " --e-greedy-increment 0.01"
@@ -94,7 +105,9 @@ def test_a_strangers_run_cannot_have_code_run(tmp_path):
 
 def test_an_environment_that_cannot_be_restored_restarts_its_episode(capsys):
     train("Restless", "--steps 250")
+    scaling = DeepQNetwork.load("run").keywords["input_mean"]
     main("resume run --steps 300".split())
+    assert DeepQNetwork.load("run").keywords["input_mean"] == scaling
     assert "episodes in progress start again" in capsys.readouterr().out
     assert summary("run")["steps"] == 300
 
@@ -105,6 +118,9 @@ def test_the_comparison_takes_the_same_environments():
         f"double --task my_env.py:Endless {QUICK} --steps 300 --seeds 2 --jobs 1 --out run".split()
     )
     assert np.isfinite(summary("run")["bias"]["double"]).sum() == 2
+    Path("my_env.py").write_text(SOURCE + "# edited")
+    with pytest.raises(SystemExit, match="has changed"):
+        main("resume run --seeds 3".split())
 
 
 @pytest.mark.parametrize(
@@ -125,6 +141,7 @@ def test_every_kind_of_observation_becomes_a_vector_or_an_image(space, shape):
     assert envs.sizes(adapted) == (2, shape) and adapted.observation(space.sample()).shape == shape
 
 
+@pytest.mark.filterwarnings("ignore:.*WARN")
 @pytest.mark.parametrize(
     ("name", "message"),
     [
@@ -132,6 +149,10 @@ def test_every_kind_of_observation_becomes_a_vector_or_an_image(space, shape):
         ("FrozenLake-v0", "FrozenLake-v1"),
         ("my_env.py", "Name the class"),
         ("my_env.py:Other", "no class or function named 'Other'"),
+        ("my_env.py:OldReset", "seed=None"),
+        ("my_env.py:OldStep", "terminated, truncated"),
+        ("my_env.py:Needy", "needs arguments"),
+        ("CartPole", "with its version: CartPole-v1"),
         ("gone.py:MyEnv", "does not exist"),
         ("ALE/Pong-v5", "dqnlab pong --env"),
     ],

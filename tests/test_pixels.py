@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -102,6 +103,20 @@ def test_the_book_preset_is_the_books_run():
     assert {name: agent.keywords[name] for name in expected} == expected
     assert (settings.games, settings.learn_after, settings.learn_every) == (1, 10_000, 1)
     assert json.dumps(settings.exploration) == "[[0, 1.0], [100000, 0.02]]"
+
+
+@pytest.mark.parametrize(
+    ("tests", "scores", "last", "kept"),
+    [(0, [], 3, 3), (3, [15, 21], 4, 4), (3, [15, 18, 16], 5, 4)],
+)
+def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, last, kept):
+    log, judge = Log(run_pong.Settings(steps=9)), run_pong.make_judge(run_pong.Settings())
+    log.test = iter(scores).__next__
+    log._note_learning = lambda: None
+    for step in log.steps(SimpleNamespace(epsilon=1), judge):
+        log.step(17 if step == 1 else 21, True, False)  # the mean passes 19.5 at the third game
+        log.keep_best_by_training(19.5, tests)
+    assert (log.steps_done, log.best_step) == (last, kept)
 
 
 def test_only_pong_has_a_mark_by_default():

@@ -93,11 +93,23 @@ def test_what_cannot_be_resumed_says_why_and_is_left_alone(capsys):
     Path("run/checkpoint.npz").write_bytes(data)
     with pytest.raises(SystemExit, match="damaged"):
         main("resume run --steps 400".split())
+    Path("run/checkpoint.npz").unlink()
+    with pytest.raises(SystemExit, match="lost its checkpoint"):
+        main("resume run --steps 400".split())
     settings = Path("run/settings.json")
     settings.write_text(settings.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(SystemExit, match="newer dqnlab"):
         main("resume run --steps 400".split())
     assert Path("run/summary.json").exists()
+
+
+def test_a_solved_run_whose_extension_dies_early_still_goes_on(monkeypatch):
+    main("cartpole --stop-above 0 --test-every 100 --out run".split())
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(DeepQNetwork, "choose_action", lambda *_: 1 / 0)
+        main("resume run --steps 300".split())
+    main(["resume", "run"])
+    assert summary("run")["steps"] == 300
 
 
 def test_a_run_saved_in_format_1_still_opens_whole():

@@ -142,6 +142,8 @@ def test_stepping_shows_the_real_update_and_leaves_the_run_unchanged(display, mo
 def test_editing_saving_flipping_and_closing(display, monkeypatch):
     def lesson(room):
         board, maze = room.view.board, room.maze
+        click(room.view.buttons["u"])  # past the first checks against the truth
+        yield lambda: room.panels.update and room.paused
         for button, (row, column), after in (
             (1, (0, 1), ("S#..", "..H.", "..G.", "....")),
             (3, (3, 3), ("S#..", "..H.", "....", "...G")),
@@ -152,7 +154,7 @@ def test_editing_saving_flipping_and_closing(display, monkeypatch):
         click(board.canvas, 0.5 * board.cell, 1.5 * board.cell)
         yield lambda: "no longer be reached" in room.view.hint["text"]
         xdotool("key", "d", "u")
-        yield lambda: room.panels.update and room.paused
+        yield lambda: room.panels.update.number == 2 and room.paused
         assert room.panels.update.double_q
         xdotool("key", "s")
         dialog = ".__tk_filedialog.contents.f2.ok"
