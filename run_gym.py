@@ -7,7 +7,6 @@ python run_gym.py my_env.py:MyEnv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from tyro.conf import Positional
 
@@ -20,21 +19,12 @@ from dqnlab.run import Run
 from dqnlab.settings import AgentSettings
 from RL_brain import DeepQNetwork
 
-# Changes to the defaults below, where the environment is one of these.
-TUNED: dict[str, dict[str, Any]] = {
-    "Acrobot-v1": dict(),
-    "MountainCar-v0": dict(steps=120_000),
-    "LunarLander-v3": dict(steps=200_000),
-}
-
 
 @dataclass(kw_only=True)
 class Settings(AgentSettings):
-    """Train a DQN on a Gymnasium environment. Presets: default, which is tuned for Acrobot-v1,
-    MountainCar-v0 and LunarLander-v3 and general for the rest; and general."""
+    """Train a DQN on a Gymnasium environment."""
 
     lesson = "train"
-    presets = {"general": {}}
     without_stop = dict(stop_above=None)
 
     env: Positional[str] = "Acrobot-v1"
@@ -60,11 +50,6 @@ class Settings(AgentSettings):
     e_greedy: float = 0.95
     e_greedy_increment: float | None = 0.0002
     memory_size: int = 100_000
-
-    @classmethod
-    def preset_values(cls, given: dict[str, Any]) -> dict[str, Any]:
-        tuned = given.get("preset", "default") == "default"
-        return TUNED.get(given.get("env", cls.env), {}) if tuned else super().preset_values(given)
 
 
 def make_judge(settings: Settings) -> Judge:

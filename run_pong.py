@@ -71,7 +71,7 @@ class Settings(AgentSettings):
 
     steps: int = 2_000_000
     check_every: int = 50_000
-    checkpoint_every: int = 100_000
+    checkpoint_every: int = 200_000
     reward_decay: float = 0.99
     double_q: bool = True
     dueling: bool = True
@@ -82,7 +82,7 @@ class Settings(AgentSettings):
     learn_every: int = 16
     batch_size: int = 64
     prioritized: bool = True
-    memory_size: int = 50_000
+    memory_size: int = 250_000
     replace_target_iter: int = 150
     # `exploration` takes the place of these two.
     e_greedy: Suppress[float] = 1.0

@@ -10,12 +10,15 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from common import summary
+
+GIVE_UP = 1_250_000  # bare steps: a little past the target of 1.2 million
 
 
 def bare_speed(seconds: float = 8) -> float:
@@ -43,7 +46,11 @@ def measure(run: Path, seed: int) -> None:
         "--out",
         run,
     ]
-    _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
+    process = subprocess.Popen(command)
+    give_up = threading.Timer(GIVE_UP / before, process.terminate)  # it saves, and is scored
+    give_up.start()
+    _, status, usage = os.wait4(process.pid, 0)
+    give_up.cancel()
     seconds = time.monotonic() - began
     if status:
         raise SystemExit(f"Seed {seed} failed.")

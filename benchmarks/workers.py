@@ -1,8 +1,10 @@
-"""The default comparison on one worker and on two, beside the same ratio for bare processes."""
+"""The default comparison on one worker and on two, beside the same ratio for bare processes.
+
+python benchmarks/workers.py FOLDER [flags of dqnlab double]
+"""
 
 import subprocess
 import sys
-import tempfile
 import time
 
 from common import summary, timed
@@ -18,13 +20,10 @@ def bare(processes: int) -> float:
 
 
 if __name__ == "__main__":
-    seconds, found = {}, {}
-    for jobs in (1, 2):
-        with tempfile.TemporaryDirectory() as out:
-            seconds[jobs] = timed(
-                "double", "--no-show", "--jobs", jobs, "--out", out, *sys.argv[1:]
-            )
-            found[jobs] = summary(out)
-    print(f"One worker {seconds[1]:.0f} s, two {seconds[2]:.0f} s: {seconds[1] / seconds[2]:.2f}x")
+    folder, *flags = sys.argv[1:]
+    one, two = (
+        timed("double", "--no-show", "--jobs", n, "--out", f"{folder}/{n}", *flags) for n in "12"
+    )
+    print(f"One worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
     print(f"Two bare busy processes: {2 * bare(1) / bare(2):.2f}x")
-    print("The same numbers:", found[1]["bias"] == found[2]["bias"])
+    print("The same numbers:", summary(f"{folder}/1")["bias"] == summary(f"{folder}/2")["bias"])

@@ -18,11 +18,8 @@ def parse(kind: type[S], argv: Sequence[str] | None, **start: Any) -> S:
     """The settings on a command line. The preset is read first, since it sets the defaults."""
     first = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     first.add_argument("--preset", default="default")
-    chosen = {"preset": first.parse_known_args(argv)[0].preset, **start}
-    settings = tyro.cli(kind, args=argv, default=kind(**chosen))
-    if hasattr(settings, "env"):  # a preset may depend on the environment
-        settings = tyro.cli(kind, args=argv, default=kind(**{**chosen, "env": settings.env}))
-    return settings
+    preset = first.parse_known_args(argv)[0].preset
+    return tyro.cli(kind, args=argv, default=kind(preset=preset, **start))
 
 
 @contextmanager

@@ -43,13 +43,13 @@ def draw_comparison(
     cost.set_title("Cost: lower does not mean better play")
     cost_axis(cost, list(np.concatenate(list(group["cost"].values()), axis=None)))
     differ.set(
-        title="How often the two rules pick different next actions", ylabel="% of a batch's rows"
+        title="How often the rules pick different next actions", ylabel="% of a batch's rows"
     )
     differ.set_ylim(bottom=0)
     for axes in (value, mark, cost, differ):
         count_axis(axes)
         axes.legend()
-    seed_by_seed(bias, group["bias"], "Bias", "max Q minus return earned, over training")
+    seed_by_seed(bias, group["bias"], "Bias", "max Q minus return earned")
     bias.axhline(0, color="black", linestyle=":")
     seed_by_seed(score, group["score"], "Play", "reward of the final greedy agent")
 

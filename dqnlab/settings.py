@@ -42,7 +42,9 @@ class _AppliesPresets(type):
     """Makes `Settings(preset=name, **changes)` start from that preset's values."""
 
     def __call__(cls: Any, **given: Any) -> Any:
-        return super().__call__(**{**cls.preset_values(given), **given})
+        name, presets = given.get("preset", "default"), {"default": {}, **cls.presets}
+        keywords.require({"preset": name}, {"preset": keywords.one_of(*presets)})
+        return super().__call__(**{**presets[name], **given})
 
 
 @dataclass(kw_only=True)
@@ -76,12 +78,6 @@ class RunSettings(metaclass=_AppliesPresets):
     """Steps between comparisons of Q with the true value."""
     checkpoint_every: int = 10_000
     """Steps between the checkpoints that `dqnlab resume` goes on from."""
-
-    @classmethod
-    def preset_values(cls, given: dict[str, Any]) -> dict[str, Any]:
-        name, presets = given.get("preset", "default"), {"default": {}, **cls.presets}
-        keywords.require({"preset": name}, {"preset": keywords.one_of(*presets)})
-        return presets[name]
 
     def __post_init__(self) -> None:
         keywords.require(vars(self), RULES)

@@ -82,7 +82,7 @@ def _noise_case(settings: Any, seeds: list[int], noise: float) -> tuple[dict[str
     by_arm = dict(zip(ARMS, np.moveaxis(found, 2, 0), strict=True))  # [seed, count]
     exact = [noise * expected_max(m) for m in counts]
     summary = report.on_bias({arm: x[:, counts.index(chosen)] for arm, x in by_arm.items()})
-    summary["verdict"] = f"With {chosen} actions: {summary['verdict']}"
+    summary["verdict"] = f"{summary['verdict']} That is with {chosen} actions."
     means = {arm: x.mean(axis=0) for arm, x in by_arm.items()}
     summary |= {"actions": chosen, "by_actions": {"actions": counts, **means, "exact": exact}}
 

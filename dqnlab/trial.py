@@ -57,13 +57,15 @@ class Trial:
             log.note_the_end()
             score = log.judge.score(agent).mean()
         truth, learning = log.table("truth"), log.table("learning")
+        # Checks made while the memory was still filling only show the first, random weights.
+        learning_checks = slice(-log.checks_since_learning, None)
         return {
             **truth,
             "cost": _per_check(truth["step"], learning["step"], learning["cost"]),
             "disagreement": _per_check(truth["step"], log.asked_at, log.disagreement),
-            "bias": np.mean(truth["q"] - truth["true_value"]),
-            "probe_bias": np.atleast_1d(log.bias_sum / len(truth["step"])),
-            "earned": truth["true_value"].mean(),
+            "bias": np.mean((truth["q"] - truth["true_value"])[learning_checks]),
+            "probe_bias": np.atleast_1d(log.bias_sum / max(log.checks_since_learning, 1)),
+            "earned": truth["true_value"][learning_checks].mean(),
             "score": score,
             "updates": agent.learn_step_counter,
             "seconds": log.seconds,
@@ -89,6 +91,7 @@ class Tally(Log):
         self.asked_at: list[int] = []
         self.disagreement: list[float] = []
         self.bias_sum: Any = 0.0
+        self.checks_since_learning = 0
 
     @property
     def explaining(self) -> bool:
@@ -106,7 +109,9 @@ class Tally(Log):
 
     def _note_truth(self) -> np.ndarray:
         bias = super()._note_truth()
-        self.bias_sum = self.bias_sum + (bias if hasattr(self.judge, "layout") else bias.mean())
+        if self.agent.learn_step_counter:
+            self.checks_since_learning += 1
+            self.bias_sum = self.bias_sum + (bias if hasattr(self.judge, "layout") else bias.mean())
         return bias
 
 
