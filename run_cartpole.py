@@ -37,7 +37,7 @@ class Settings(AgentSettings):
 
     render: bool = False
     """Afterwards, watch the saved agent play."""
-    test_every: int | None = 500
+    test_every: int | None = 250
     """Steps between tests of the greedy agent. The best is kept; with None, the last."""
     stop_above: float | None = 495.0
     """Stop when 100 test episodes average more. It is above 475, as the best test flatters."""
@@ -48,12 +48,14 @@ class Settings(AgentSettings):
     check_every: int = 500
     reward_decay: float = 0.99
     double_q: bool = True
-    n_step: int = 8
+    dueling: bool = True
+    n_step: int = 24  # a slow drift off the track only shows over many steps
+    learning_rate: float = 0.004
     learn_after: int = 500
     batch_size: int = 64
     e_greedy: float = 0.95
     e_greedy_increment: float | None = 0.0003
-    memory_size: int = 50_000
+    memory_size: int = 3_000
 
 
 def make_env(time_limit: bool = True, render_mode: str | None = None) -> gym.Env[Any, Any]:

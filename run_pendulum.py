@@ -22,14 +22,14 @@ class Settings(AgentSettings):
     """Train a DQN on Pendulum-v1. Presets: default, tutorial."""
 
     lesson = "pendulum"
-    presets = {"tutorial": dict(resets=False)}
+    presets = {"tutorial": dict(resets=False, steps=23_000)}
 
     actions: int = 11
     """The number of torques, evenly spaced from -2 to 2."""
     resets: bool = True
     """Start afresh every 200 steps. The tutorial never does."""
 
-    steps: int = 23_000
+    steps: int = 15_000
     learn_after: int = 3_000
     hidden: tuple[int, ...] = (20,)
     optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop"

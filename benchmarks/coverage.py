@@ -3,7 +3,7 @@
 The seeds of a large comparison stand in for all seeds: small comparisons are drawn from them,
 and each one's interval is held against their mean.
 
-    dqnlab double --task maze --reward-noise 1 --steps 2000 --seeds 60 --out FOLDER
+    dqnlab double --task maze --reward-noise 1 --steps 1000 --seeds 40 --out FOLDER
     python benchmarks/coverage.py FOLDER
 """
 
