@@ -68,3 +68,4 @@ def graph(pictures: Path) -> None:
             check=True,
             capture_output=True,
         )
+    Image.open(pictures / "graph.png").crop((352, 70, 1400, 400)).save(pictures / "graph.png")

@@ -70,8 +70,7 @@ def why(update: Update, row: int, table: bool) -> str:
         return "Without --double-q there is only one table, so both rules give the same target."
     if update.disagree[row]:
         return (
-            "The rules disagree. Natural takes the lower row's largest value, so double's target "
-            "can only be smaller."
+            "The rules disagree. Natural takes the lower row's max, so double's target is smaller."
         )
     return "Both rows are largest at the same action, so the two targets are equal."
 

@@ -19,6 +19,7 @@ def draw_comparison(
     figure.set_size_inches(13, 7.6)
     (value, mark, bias), (cost, differ, score) = figure.subplots(2, 3)
     headline(figure, title, verdict)
+    cost_axis(cost, list(group["cost"].values()))
     for arm, colour in zip(group["q"], ARM_COLOURS, strict=True):
         steps, q, earned = group["step"][arm][0], group["q"][arm], group["true_value"][arm]
         band(value, steps, q, colour, f"{arm}: max Q")
@@ -41,7 +42,6 @@ def draw_comparison(
         mark.axhline(0, color="black", linestyle=":", label="no bias")
         mark.set(title="The gap between the two, over training", ylabel="max Q minus return earned")
     cost.set_title("Cost: lower does not mean better play")
-    cost_axis(cost, list(np.concatenate(list(group["cost"].values()), axis=None)))
     differ.set(
         title="How often the rules pick different next actions", ylabel="% of a batch's rows"
     )
@@ -92,7 +92,10 @@ def headline(figure: Any, title: str, verdict: str) -> None:
 
 
 def band(axes: Any, x: Any, seeds: np.ndarray, colour: str, label: str, style: str = "-") -> None:
-    mean, low, high = interval(seeds)
+    if axes.get_yscale() == "log":  # the geometric mean, whose interval stays above 0
+        mean, low, high = np.exp(interval(np.log(np.maximum(seeds, 1e-30))))
+    else:
+        mean, low, high = interval(seeds)
     if style == "-":
         axes.plot(x, seeds[:20].T, color=colour, alpha=0.12, linewidth=0.6)
     axes.fill_between(x, low, high, color=colour, alpha=0.22, linewidth=0)
@@ -116,4 +119,4 @@ def seed_by_seed(axes: Any, arms: dict[str, np.ndarray], what: str, unit: str) -
     mean, low, _ = paired(arms)
     margin = f" ± {mean - low:.2g}" if np.isfinite(low) else ""
     axes.set(xlim=(-0.4, 1.4), ylabel=unit, xlabel="each line joins the two runs of a seed")
-    axes.set_title(f"{what}: the paired difference is {mean:.3g}{margin}")
+    axes.set_title(f"{what}: paired difference {mean:.3g}{margin}")
