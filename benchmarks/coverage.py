@@ -1,9 +1,9 @@
 """How often the 95% interval covers the truth, on the paired differences of real runs.
 
-The seeds of a large comparison stand in for all seeds: small comparisons are drawn from them,
+The seeds of one comparison stand in for all seeds: small comparisons are drawn from them,
 and each one's interval is held against their mean.
 
-    dqnlab double --task maze --reward-noise 1 --steps 1000 --seeds 40 --out FOLDER
+    dqnlab double --out FOLDER
     python benchmarks/coverage.py FOLDER
 """
 
