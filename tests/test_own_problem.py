@@ -72,12 +72,13 @@ class OldStep(Endless):
 class Needy(Endless):
     def __init__(self, size): ...
 """
-QUICK = "--time-limit 20 --reward-decay 0.5 --learn-after 100 --test-every 500"
+QUICK = "--time-limit 20 --reward-decay 0.5 --learn-after 100"
 QUICK += " --e-greedy-increment 0.01"
 
 
 def train(name, flags):
     Path("my_env.py").write_text(SOURCE)
+    flags += " --test-every 500"
     main(["train", f"my_env.py:{name}", *QUICK.split(), *flags.split(), "--out", "run"])
     return summary("run")
 
