@@ -63,7 +63,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     env = envs.make(settings.env, settings.time_limit)
     mean, std = envs.usual_observation(env, settings.seed_for("probes"))
     scaling = log.as_before(input_mean=mean, input_std=std)
-    RL = DeepQNetwork(*envs.sizes(env), **scaling, **settings.for_agent())
+    n_actions, n_features = envs.sizes(env)
+    RL = DeepQNetwork(n_actions, n_features, **scaling, **settings.for_agent())
     env = log.track(RewardNoise(env, settings.reward_noise))
 
     observation, info = env.reset(seed=settings.seed_for("training"))

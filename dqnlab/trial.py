@@ -43,7 +43,7 @@ class Trial:
         """Equal for two trials only if they give the same numbers."""
         named = {**vars(self.settings), "layout": None}  # a file counts by its contents
         if self.file and "env" in named:
-            named["env"] = envs.split(named["env"])[1]
+            named["env"] = envs.split(self.settings.env)[1]
         values = json.dumps(named, default=str, sort_keys=True)
         return hashlib.sha256(values.encode() + (self.file or b"")).hexdigest()[:12]
 
