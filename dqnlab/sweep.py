@@ -32,7 +32,8 @@ def sweep(
             -1 if cluster else jobs,
             return_as="generator_unordered",
             batch_size=1,
-            pre_dispatch="all",
+            # Ctrl-C trips loky if more trials are waiting than its own queue holds.
+            pre_dispatch="all" if cluster else "2*n_jobs",
         )
         results = parallel(joblib.delayed(_attempt)(*item) for item in waiting)
         stack.callback(results.close)

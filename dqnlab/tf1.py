@@ -1,6 +1,8 @@
 """TensorFlow 1's API on today's TensorFlow, imported without the start-up noise."""
 
+import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,7 +24,28 @@ def _stderr_muted() -> Iterator[None]:
         os.close(kept)
 
 
-with _stderr_muted():
+@contextmanager
+def _in_a_hurry() -> Iterator[None]:
+    """Halves the import: no Keras, and no hunting for garbage among objects that all stay.
+
+    TensorFlow imports Keras ahead of need, and carries on if it cannot. `tf.keras` still loads
+    it on first use.
+    """
+    hidden = "keras.src.optimizers"
+    collecting, unloaded = gc.isenabled(), hidden not in sys.modules
+    gc.disable()
+    if unloaded:
+        sys.modules[hidden] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        if unloaded:
+            del sys.modules[hidden]
+        if collecting:
+            gc.enable()
+
+
+with _stderr_muted(), _in_a_hurry():
     import tensorflow.compat.v1 as tf
     from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
