@@ -27,9 +27,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dqnlab import checks, device, keywords, saving
-from dqnlab.errors import InputError
 from dqnlab.frames import FrameMemory
-from dqnlab.memory import Memory
+from dqnlab.memory import Batch, Memory
 from dqnlab.plots import show_history
 from dqnlab.session import Session
 from dqnlab.tf1 import tf
@@ -38,6 +37,8 @@ from dqnlab.update import Update
 
 class DeepQNetwork:
     """A DQN agent with a graph, a session and a random generator of its own."""
+
+    kind = "DeepQNetwork"  # its name in saved files
 
     def __init__(
         self,
@@ -59,9 +60,10 @@ class DeepQNetwork:
         hidden: Sequence[int] = (10,),
         seed: int | None = None,
         conv: Literal["nature"] | Sequence[Sequence[int]] | None = None,  # (filters, size, stride)
-        init: Literal["tutorial", "scaled"] | None = None,  # the first weights: see `_layer`
+        init: Literal["tutorial", "scaled"] | None = None,  # the first weights: see `_weights`
         input_mean: ArrayLike = 0,  # the net sees (observation - input_mean) / input_std
         input_std: ArrayLike | None = None,  # 1 for vectors, 255 for images
+        q_scale: float = 1,  # the size of a usual reward: the net learns Q in these units
         optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop",
         adam_epsilon: float = 1e-8,
         loss: Literal["squared", "huber"] = "squared",
@@ -69,6 +71,7 @@ class DeepQNetwork:
         max_grad_norm: float | None = None,
         tau: float | None = None,  # instead of replacing, move the target this far each update
         priority_beta: float = 0.5,  # how much of prioritized replay's skew to undo; 1 is all
+        hold: int = 1,  # keep to one random action for up to this many steps
         threads: int = 1,  # for the arithmetic; 0 is every core
     ) -> None:
         self.keywords = keywords.checked(locals())
@@ -81,10 +84,12 @@ class DeepQNetwork:
         self.epsilon = e_greedy if e_greedy_increment is None else 0.0
         self.replace_target_iter, self.tau = replace_target_iter, tau
         self.memory_size, self.batch_size = memory_size, batch_size
-        self.double_q, self.priority_beta = double_q, priority_beta
+        self.double_q, self.priority_beta, self.q_scale = double_q, priority_beta, float(q_scale)
         self.memory_counter = self.learn_step_counter = 0
         self.cost_his: list[float] = []  # one entry per update
         self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
+        self.hold = hold
+        self._held: dict[str, tuple[int, list[float]]] = {}  # by game: steps left, and the dice
         self.rng = np.random.default_rng(seed)
 
         self._check = checks.Checks(shape, n_actions)
@@ -112,7 +117,7 @@ class DeepQNetwork:
         self.discount = tf.placeholder(tf.float32, [None], "discount")  # gamma, or 0 at an ending
         self.legal_ = tf.placeholder(tf.bool, [None, self.n_actions], "legal_")
         self.weight = tf.placeholder(tf.float32, [None], "weight")  # 1 unless prioritized
-        self.use_double = tf.placeholder(tf.bool, [], "double_q")
+        self.double = tf.placeholder(tf.bool, [], "double_q")
         self.rate = tf.placeholder(tf.float32, [], "learning_rate")
 
         # Two nets of one design, each with its own weights.
@@ -127,9 +132,7 @@ class DeepQNetwork:
         # one that is too high, so Q drifts upward. Double DQN (van Hasselt et al. 2016) lets the
         # eval net pick, since its errors are not quite the target net's.
         with tf.name_scope("target"):
-            picker = tf.cond(
-                self.use_double, lambda: self._net(x_, "eval_net"), lambda: self.q_next
-            )
+            picker = tf.cond(self.double, lambda: self._net(x_, "eval_net"), lambda: self.q_next)
             self.a_ = tf.argmax(tf.where_v2(self.legal_, picker, tf.float32.min), axis=1)  # [batch]
             backup = self.r + self.discount * self._of_action(self.q_next, self.a_)  # [batch]
         self.q_target = tf.stop_gradient(backup, "Q_target")  # a fixed label, as in regression
@@ -137,25 +140,13 @@ class DeepQNetwork:
         # The cost: how far the left side is from the right, for the action that was taken.
         with tf.variable_scope("loss"):
             self.td_error = self.q_target - self._of_action(self.q_eval, self.a)  # [batch]
-            if self.keywords["loss"] == "squared":
-                losses = tf.square(self.td_error)
-            else:  # Huber: a parabola within 1 and a line beyond, so no one error dominates
-                within = tf.clip_by_value(self.td_error, -1.0, 1.0)
-                losses = within * (self.td_error - within / 2)
-            self.loss = tf.reduce_mean(self.weight * losses)
-            self._mean_q = tf.reduce_mean(tf.reduce_max(self.q_eval, axis=1))
+            penalty = self._huber if self.keywords["loss"] == "huber" else tf.square
+            self.loss = tf.reduce_mean(self.weight * penalty(self.td_error))
 
         # One step downhill, for the eval net only.
         with tf.variable_scope("train"):
-            gradients = tf.gradients(self.loss, e_params, gate_gradients=True)
-            if self.keywords["max_grad_norm"]:
-                gradients, _ = tf.clip_by_global_norm(gradients, self.keywords["max_grad_norm"])
-            optimizer = {
-                "rmsprop": tf.train.RMSPropOptimizer(self.rate),
-                "adam": tf.train.AdamOptimizer(self.rate, epsilon=self.keywords["adam_epsilon"]),
-                "sgd": tf.train.GradientDescentOptimizer(self.rate),
-            }[self.keywords["optimizer"]]
-            self.train_op = optimizer.apply_gradients(zip(gradients, e_params, strict=True))
+            gradients = self._tamed(tf.gradients(self.loss, e_params, gate_gradients=True))
+            self.train_op = self._optimizer().apply_gradients(zip(gradients, e_params, strict=True))
 
         # The target net never learns. It is overwritten by the eval net, or drawn toward it.
         with tf.variable_scope("replace_target"):
@@ -164,52 +155,22 @@ class DeepQNetwork:
             if self.tau:
                 self.soft_update_op = tf.group([t.assign_add(self.tau * (e - t)) for t, e in pairs])
 
-    def _net(self, x: tf.Tensor, scope: str) -> tf.Tensor:
+    def _net(self, x: tf.Tensor, net: str) -> tf.Tensor:
         """Observations in, a Q value for each action out. One scope is one set of weights."""
-        conv, hidden = self.keywords["conv"], self.keywords["hidden"]
-        with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):
-            for n, (filters, size, stride) in enumerate(conv, 1):
-                with tf.variable_scope(f"l{n}"):  # [batch, height, width, filters]
-                    w, b = self._layer(scope, n, [size, size, x.shape[-1], filters])
-                    x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, w, stride, "VALID"), b))
-            if x.shape.rank == 4:
-                x = tf.reshape(x, [-1, math.prod(x.shape[1:])])
+        with tf.variable_scope(net, reuse=tf.AUTO_REUSE):
+            x, n = self._conv_layers(x, net) if x.shape.rank == 4 else (x, 1)
+            for units in self.keywords["hidden"]:
+                x, n = tf.nn.relu(self._dense(x, units, net, n)), n + 1
+            head = self._dueling if self.keywords["dueling"] else self._dense
+            q = head(x, self.n_actions, net, n, gain=0.1)  # [batch, n_actions]
+            return q if self.q_scale == 1 else q * self.q_scale
 
-            def dense(name: str, n: int, x: tf.Tensor, units: int, gain: float) -> tf.Tensor:
-                with tf.variable_scope(name):
-                    w, b = self._layer(scope, n, [x.shape[1], units], gain)
-                    return tf.nn.bias_add(x @ w, b)  # [batch, units]
-
-            for n, units in enumerate(hidden, len(conv) + 1):
-                x = tf.nn.relu(dense(f"l{n}", n, x, units, gain=1.0))
-            n = len(conv) + len(hidden) + 1
-            if not self.keywords["dueling"]:
-                return dense(f"l{n}", n, x, self.n_actions, gain=0.1)
-            # Wang et al. 2016: Q = V + A - mean A, so every step teaches V, whatever its action.
-            value = dense("Value", n, x, 1, gain=0.1)
-            advantage = dense("Advantage", n, x, self.n_actions, gain=0.1)
-            return value + (advantage - tf.reduce_mean(advantage, axis=1, keepdims=True))
-
-    def _layer(self, net: str, n: int, shape: list[int], gain: float = 1.0) -> tuple[Any, Any]:
-        """Layer n's weights and biases, filed in the net's collection."""
-        if self.keywords["init"] == "tutorial":
-            spread, bias = 0.3, 0.1
-        else:  # scaled to the number of inputs, so that signals keep their size through any depth
-            spread, bias = gain / math.sqrt(math.prod(shape[:-1])), 0.0
-        normal = tf.random_normal_initializer(0.0, spread, seed=int(self.rng.integers(2**31)))
-        filed = {"collections": [f"{net}_params", tf.GraphKeys.GLOBAL_VARIABLES]}
-        w = tf.get_variable(f"w{n}", shape, initializer=normal, **filed)
-        b = tf.get_variable(f"b{n}", shape[-1:], initializer=tf.constant_initializer(bias), **filed)
-        return w, b
-
-    def _scaled(self, s: tf.Tensor) -> tf.Tensor:
-        """Observations as the nets want them: floats near 0, and an image's frames last."""
-        mean, std = (np.float32(self.keywords[name]) for name in ("input_mean", "input_std"))
-        with tf.name_scope("input"):
-            x = tf.cast(s, tf.float32)
-            x = x - mean if np.any(mean != 0) else x
-            x = x * (1 / std) if np.any(std != 1) else x
-            return tf.transpose(x, [0, 2, 3, 1]) if s.shape.rank == 4 else x
+    def _dense(
+        self, x: tf.Tensor, units: int, net: str, n: int, gain: float = 1, name: str = ""
+    ) -> tf.Tensor:
+        with tf.variable_scope(name or f"l{n}"):
+            w, b = self._weights(net, n, [x.shape[1], units], gain)
+            return tf.nn.bias_add(x @ w, b)  # [batch, units]
 
     def _of_action(self, q: tf.Tensor, a: tf.Tensor) -> tf.Tensor:
         """q[i, a[i]] for each row i: [batch, n_actions] -> [batch]."""
@@ -217,25 +178,20 @@ class DeepQNetwork:
 
     # ------------------------------------------------------------------ act, store, learn
 
-    def q_values(self, observations: ArrayLike) -> np.ndarray:
-        """The eval net's values, [batch, n_actions]. Looking changes nothing."""
-        return self.sess.run(
-            self.q_eval, feed_dict={self.s: self._check.observations(observations)}
-        )
-
     def choose_action(self, observation: ArrayLike, action_mask: ArrayLike | None = None) -> int:
         """The best action with chance epsilon, and otherwise any legal one."""
         s = self._check.observation(observation)
         actions_value = self.sess.run(self.q_eval, feed_dict={self.s: s[np.newaxis]})
         return self._epsilon_greedy(actions_value[0].tolist(), action_mask)
 
-    def _epsilon_greedy(self, q: list[float], action_mask: ArrayLike | None) -> int:
+    def _epsilon_greedy(self, q: list[float], mask: ArrayLike | None, game: int = 0) -> int:
         checks.finite(sum(q), "Q", self.learn_step_counter)
-        choices = self._check.legal_actions(action_mask)
-        if self.rng.random() < self.epsilon:
+        choices = self._check.legal_actions(mask)
+        whether, which = self.rng.random(2).tolist() if self.hold == 1 else self._held_dice(game)
+        if whether < self.epsilon:
             best = max(q[a] for a in choices)
             choices = [a for a in choices if q[a] == best]  # more than one only in a tie
-        return choices[int(self.rng.random() * len(choices))]
+        return choices[int(which * len(choices))]
 
     def store_transition(
         self,
@@ -260,60 +216,108 @@ class DeepQNetwork:
 
     def learn(self, explain: bool = False) -> Update:
         """One update. With `explain`, the record also says what each rule would have done."""
-        if self.memory_counter == 0:
-            raise InputError("The memory is empty: call store_transition before learn().")
-
-        # 1. Bring the target net up to date, if it is time.
-        updates = self.learn_step_counter
-        replace = updates == 0 or (not self.tau and updates % self.replace_target_iter == 0)
-        if replace:
-            self.sess.run(self.replace_target_op)
-        elif self.tau:
-            self.sess.run(self.soft_update_op)
-
-        # 2. Draw a batch of past steps.
+        # 1. Draw a batch of past steps.
         batch = self.memory.sample(self.rng, self.batch_size, self.priority_beta)
         feed = {
-            self.s: batch.s,
-            self.a: batch.a,
-            self.r: batch.r,
-            self.s_: batch.s_,
-            self.discount: batch.discount,
-            self.legal_: batch.legal_,
-            self.weight: batch.weight,
-            self.use_double: self.double_q,
-            self.rate: self.current_learning_rate,
-        }
+            self.s: batch.s, self.a: batch.a, self.r: batch.r, self.s_: batch.s_,
+            self.discount: batch.discount, self.legal_: batch.legal_, self.weight: batch.weight,
+            self.double: self.double_q, self.rate: self.current_learning_rate,
+        }  # fmt: skip
+
+        # 2. Bring the target net up to date, if it is time.
+        updates = self.learn_step_counter
+        replace = updates == 0 or (not self.tau and updates % self.replace_target_iter == 0)
+        if replace or self.tau:
+            self.sess.run(self.replace_target_op if replace else self.soft_update_op)
         both_rules = self._ask_both_rules(feed) if explain else {}
 
         # 3. One run of the graph makes the targets, measures the cost and changes the weights.
-        q_eval, q_next, q_target, td_error, cost, mean_q, _ = self.sess.run(
-            [self.q_eval, self.q_next, self.q_target, self.td_error, self.loss, self._mean_q,
-             self.train_op],
-            feed_dict=feed,
-        )  # fmt: skip
-        checks.finite(cost, "The cost", updates + 1)
+        fetches = [self.q_eval, self.q_next, self.q_target, self.td_error, self.loss, self.train_op]
+        q_eval, q_next, q_target, td_error, cost, _ = self.sess.run(fetches, feed_dict=feed)
 
-        # 4. Keep the books. A breakpoint here shows every number above as a numpy array.
-        self.memory.reprioritize(batch, td_error)
-        self.cost_his.append(float(cost))
-        self.q_his.append(float(mean_q))
-        self.learn_step_counter += 1
-        if self.epsilon_increment is not None:
-            self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
+        # 4. A breakpoint here shows every number above as a numpy array.
+        self._keep_books(batch, q_eval, td_error, float(cost))
         return Update(
             *batch, q_eval, q_next, q_target, td_error, float(cost), updates + 1, self.double_q,
             replace, q_after=self.q_values(batch.s) if explain else None, **both_rules,
         )  # fmt: skip
 
-    def _ask_both_rules(self, feed: dict[tf.Tensor, Any]) -> dict[str, Any]:
-        """Run the target's part of the graph with the switch off, then on, and train nothing."""
-        answers = {"q_eval_next": self.q_values(feed[self.s_])}
-        for rule, switch in (("natural", False), ("double", True)):
-            answers[f"a_{rule}"], answers[f"target_{rule}"] = self.sess.run(
-                [self.a_, self.q_target], feed_dict={**feed, self.use_double: switch}
-            )
-        return answers
+    def _keep_books(self, batch: Batch, q: np.ndarray, td_error: np.ndarray, cost: float) -> None:
+        checks.finite(cost, "The cost", self.learn_step_counter + 1)
+        self.memory.reprioritize(batch, td_error)
+        self.cost_his.append(cost)
+        self.q_his.append(float(q.max(axis=1).sum() / len(q)))
+        self.learn_step_counter += 1
+        if self.epsilon_increment is not None:
+            self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
+
+    # That is all of DQN. What follows are first weights, variants, and ways to look and to save.
+
+    # ------------------------------------------------------------------ first weights, variants
+
+    def _weights(self, net: str, n: int, shape: list[int], gain: float = 1) -> tuple[Any, Any]:
+        """Layer n's weights and biases, filed in the net's collection."""
+        if self.keywords["init"] == "tutorial":
+            spread, bias = 0.3, 0.1
+        else:  # scaled to the number of inputs, so that signals keep their size through any depth
+            spread = gain / math.sqrt(math.prod(shape[:-1]))
+            bias = 0.01 if len(shape) == 2 else 0.0  # or an input of zeros wakes no dense unit
+        normal = tf.random_normal_initializer(0.0, spread, seed=int(self.rng.integers(2**31)))
+        filed = {"collections": [f"{net}_params", tf.GraphKeys.GLOBAL_VARIABLES]}
+        w = tf.get_variable(f"w{n}", shape, initializer=normal, **filed)
+        b = tf.get_variable(f"b{n}", shape[-1:], initializer=tf.constant_initializer(bias), **filed)
+        return w, b
+
+    def _scaled(self, s: tf.Tensor) -> tf.Tensor:
+        """Observations as the nets want them: floats near 0, and an image's frames last."""
+        mean, std = (np.float32(self.keywords[name]) for name in ("input_mean", "input_std"))
+        with tf.name_scope("input"):
+            x = tf.cast(s, tf.float32)
+            x = x - mean if np.any(mean != 0) else x
+            x = x * (1 / std) if np.any(std != 1) else x
+            return tf.transpose(x, [0, 2, 3, 1]) if s.shape.rank == 4 else x
+
+    def _conv_layers(self, x: tf.Tensor, net: str) -> tuple[tf.Tensor, int]:
+        """Images in, a flat vector out; and the number of the next layer."""
+        for n, (filters, size, stride) in enumerate(self.keywords["conv"], 1):
+            with tf.variable_scope(f"l{n}"):  # [batch, height, width, filters]
+                w, b = self._weights(net, n, [size, size, x.shape[-1], filters])
+                x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, w, stride, "VALID"), b))
+        return tf.reshape(x, [-1, math.prod(x.shape[1:])]), len(self.keywords["conv"]) + 1
+
+    def _dueling(self, x: tf.Tensor, units: int, net: str, n: int, gain: float) -> tf.Tensor:
+        """Wang et al. 2016: Q = V + A - mean A, so every step teaches V, whatever its action."""
+        value = self._dense(x, 1, net, n, gain, "Value")
+        advantage = self._dense(x, units, net, n, gain, "Advantage")
+        return value + (advantage - tf.reduce_mean(advantage, axis=1, keepdims=True))
+
+    def _huber(self, error: tf.Tensor) -> tf.Tensor:
+        """A parabola within 1 (times q_scale) and a line beyond, so that no one error dominates."""
+        within = tf.clip_by_value(error, -self.q_scale, self.q_scale)
+        return within * (error - within / 2)
+
+    def _tamed(self, gradients: list[tf.Tensor]) -> list[tf.Tensor]:
+        """The gradients as they would be with rewards near 1, and no longer than allowed."""
+        if self.q_scale != 1:  # it entered them twice: in the error, and in the net's last step
+            gradients = [gradient / self.q_scale**2 for gradient in gradients]
+        limit = self.keywords["max_grad_norm"]
+        return tf.clip_by_global_norm(gradients, limit)[0] if limit else gradients
+
+    def _optimizer(self) -> Any:
+        return {
+            "rmsprop": tf.train.RMSPropOptimizer(self.rate),
+            "adam": tf.train.AdamOptimizer(self.rate, epsilon=self.keywords["adam_epsilon"]),
+            "sgd": tf.train.GradientDescentOptimizer(self.rate),
+        }[self.keywords["optimizer"]]
+
+    def _held_dice(self, game: int) -> list[float]:
+        """Dabney et al. 2021: random steps cancel out, so one throw may stand for many steps."""
+        left, dice = self._held.get(str(game), (0, []))
+        if left == 0:
+            length, *dice = self.rng.random(3).tolist()
+            left = min(int(1 / (1 - length)), self.hold)  # n steps or more, with chance 1 / n
+        self._held[str(game)] = left - 1, dice
+        return dice
 
     @property
     def current_learning_rate(self) -> float:
@@ -327,7 +331,7 @@ class DeepQNetwork:
     def choose_actions(self, observations: ArrayLike, action_masks: Any = None) -> np.ndarray:
         """`choose_action` for several games in one pass of the net. Row i is game i."""
         games = checks.per_game(q=self.q_values(observations).tolist(), action_masks=action_masks)
-        return np.array([self._epsilon_greedy(q, mask) for q, mask in games])
+        return np.array([self._epsilon_greedy(q, mask, i) for i, (q, mask) in enumerate(games)])
 
     def store_transitions(
         self, s: Any, a: Any, r: Any, s_: Any,
@@ -341,6 +345,20 @@ class DeepQNetwork:
             self._remember(game, step)
 
     # ------------------------------------------------------------------ look and keep
+
+    def q_values(self, observations: ArrayLike) -> np.ndarray:
+        """The eval net's values, [batch, n_actions]. Looking changes nothing."""
+        s = self._check.observations(observations)
+        return self.sess.run(self.q_eval, feed_dict={self.s: s})
+
+    def _ask_both_rules(self, feed: dict[tf.Tensor, Any]) -> dict[str, Any]:
+        """Run the target's part of the graph with the switch off, then on, and train nothing."""
+        answers = {"q_eval_next": self.q_values(feed[self.s_])}
+        for rule, switch in (("natural", False), ("double", True)):
+            answers[f"a_{rule}"], answers[f"target_{rule}"] = self.sess.run(
+                [self.a_, self.q_target], feed_dict={**feed, self.double: switch}
+            )
+        return answers
 
     def plot_cost(self, path: str | PathLike[str] | None = None) -> None:
         """Show the cost of each update, or save the picture to `path`."""

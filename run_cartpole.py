@@ -6,16 +6,14 @@ tested as it goes, the best one is kept, and the run stops when a test is passed
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import gymnasium as gym
 
-from dqnlab.cli import parse, plain_errors
-from dqnlab.judge import Judge
+from dqnlab.cartpole import CartPoleJudge, TutorialReward
 from dqnlab.log import Log
 from dqnlab.noise import RewardNoise
 from dqnlab.play import play
-from dqnlab.run import Run
+from dqnlab.run import command_line
 from dqnlab.settings import AgentSettings
 from RL_brain import DeepQNetwork
 
@@ -58,30 +56,13 @@ class Settings(AgentSettings):
     memory_size: int = 3_000
 
 
-def make_env(time_limit: bool = True, render_mode: str | None = None) -> gym.Env[Any, Any]:
-    return gym.make("CartPole-v1", 500 if time_limit else -1, render_mode=render_mode)
-
-
-class TutorialReward(gym.Wrapper[Any, Any, Any, Any]):
-    def step(self, action: Any) -> Any:
-        observation_, _, *rest = self.env.step(action)
-        x, _, angle, _ = observation_
-        limits: Any = self.unwrapped
-        centred = 1 - abs(x) / limits.x_threshold - 0.8
-        upright = 1 - abs(angle) / limits.theta_threshold_radians - 0.5
-        return observation_, centred + upright, *rest
-
-
-def make_judge(settings: Settings) -> Judge:
-    judge = Judge("CartPole-v1", make_env, settings, solved_at=475)
-    judge.action_names, judge.frames_a_second = ("left", "right"), 50
-    if settings.shaped_reward:
-        judge.as_learned = TutorialReward
-    return judge
+def make_judge(settings: Settings) -> CartPoleJudge:
+    return CartPoleJudge(settings, settings.shaped_reward)
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
-    env = TutorialReward(make_env()) if settings.shaped_reward else make_env()
+    env = gym.make("CartPole-v1")
+    env = TutorialReward(env) if settings.shaped_reward else env
     env = log.track(RewardNoise(env, settings.reward_noise))
     RL = DeepQNetwork(n_actions=2, n_features=4, **settings.for_agent())
 
@@ -104,12 +85,10 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        settings = parse(Settings, argv)
-        with Run(settings) as run:
-            if settings.render:
-                run.before_pictures = lambda agent: play(agent, run.judge)
-            train(settings, run)
+    with command_line(Settings, argv) as (settings, run):
+        if settings.render:
+            run.before_pictures = lambda agent: play(agent, run.judge)
+        train(settings, run)
 
 
 if __name__ == "__main__":

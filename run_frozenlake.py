@@ -11,11 +11,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dqnlab.cli import parse, plain_errors
 from dqnlab.grid_judge import LakeJudge
 from dqnlab.log import Log
 from dqnlab.noise import RewardNoise
-from dqnlab.run import Run
+from dqnlab.run import command_line
 from dqnlab.settings import RunSettings
 from dqnlab.table import SavedTable, table_update
 from dqnlab.update import Update
@@ -141,10 +140,8 @@ def train(settings: Settings, log: Log) -> QTable:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        settings = parse(Settings, argv)
-        with Run(settings) as run:
-            train(settings, run)
+    with command_line(Settings, argv) as (settings, run):
+        train(settings, run)
 
 
 if __name__ == "__main__":

@@ -11,20 +11,32 @@ from functools import partial
 from tyro.conf import Positional
 
 from dqnlab import envs, trust
-from dqnlab.cli import parse, plain_errors
-from dqnlab.judge import Judge
+from dqnlab.env_judge import EnvJudge
 from dqnlab.log import Log
 from dqnlab.noise import RewardNoise
-from dqnlab.run import Run
+from dqnlab.run import command_line
+from dqnlab.scaling import usual_sizes
 from dqnlab.settings import AgentSettings
 from RL_brain import DeepQNetwork
+
+# The general settings are those of the class below. These tasks have a few of their own.
+TUNED = {
+    "MountainCar-v0": dict(steps=120_000, n_step=5, e_greedy=0.98, e_greedy_increment=0.00005),
+    "LunarLander-v3": dict(
+        steps=200_000, n_step=8, reward_decay=0.995, loss="huber", hold=1,
+        e_greedy_increment=0.0002, test_every=10_000, check_every=20_000,
+    ),
+}  # fmt: skip
 
 
 @dataclass(kw_only=True)
 class Settings(AgentSettings):
-    """Train a DQN on a Gymnasium environment."""
+    """Train a DQN on a Gymnasium environment. Presets: default, which has tuned settings for a
+    few tasks, and general, which never does."""
 
     lesson = "train"
+    tuned = TUNED
+    presets = {"general": {}}
     without_stop = dict(stop_above=None)
 
     env: Positional[str] = "Acrobot-v1"
@@ -41,28 +53,28 @@ class Settings(AgentSettings):
     reward_decay: float = 0.99
     double_q: bool = True
     dueling: bool = True
-    n_step: int = 3
+    n_step: int = 2
     hidden: tuple[int, ...] = (128, 128)
     lr_schedule: tuple[tuple[float, float], ...] = ((10_000, 1.0), (50_000, 0.1))
     learn_after: int = 1_000
     learn_every: int = 2
     batch_size: int = 64
     e_greedy: float = 0.95
-    e_greedy_increment: float | None = 0.0002
+    e_greedy_increment: float | None = 0.0001
+    hold: int = 50
     memory_size: int = 100_000
 
 
-def make_judge(settings: Settings) -> Judge:
+def make_judge(settings: Settings) -> EnvJudge:
     make_env = partial(envs.make, settings.env, settings.time_limit)
     make_env().close()  # an unusable environment is refused here, before any work
-    return Judge(settings.env, make_env, settings, solved_at=envs.threshold(settings.env))
+    return EnvJudge(settings.env, make_env, settings, solved_at=envs.threshold(settings.env))
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
     # Whatever its spaces were, this env gives vectors or images, and takes actions from 0.
     env = envs.make(settings.env, settings.time_limit)
-    mean, std = envs.usual_observation(env, settings.seed_for("probes"))
-    scaling = log.as_before(input_mean=mean, input_std=std)
+    scaling = log.as_before(**usual_sizes(env, settings.seed_for("probes")))
     n_actions, n_features = envs.sizes(env)
     RL = DeepQNetwork(n_actions, n_features, **scaling, **settings.for_agent())
     env = log.track(RewardNoise(env, settings.reward_noise))
@@ -71,15 +83,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     for step in log.steps(RL, make_judge(settings)):
         action = RL.choose_action(observation, info.get("action_mask"))
         observation_, reward, terminated, truncated, info = env.step(action)
-        RL.store_transition(
-            observation,
-            action,
-            reward,
-            observation_,
-            terminated,
-            truncated,
-            info.get("action_mask"),
-        )
+        mask_ = info.get("action_mask")
+        RL.store_transition(observation, action, reward, observation_, terminated, truncated, mask_)
         log.step(reward, terminated, truncated)
 
         if step > settings.learn_after and step % settings.learn_every == 0:
@@ -92,11 +97,9 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        settings = parse(Settings, argv)
+    with command_line(Settings, argv) as (settings, run):
         settings.env = trust.typed_by_user(settings.env)
-        with Run(settings) as run:
-            train(settings, run)
+        train(settings, run)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import gymnasium as gym
 
-from dqnlab.cli import parse, plain_errors
 from dqnlab.grid_judge import MazeJudge
 from dqnlab.log import Log
-from dqnlab.run import Run
+from dqnlab.run import command_line
 from dqnlab.settings import AgentSettings
 from dqnlab.window import open_classroom
 from maze_env import MazeEnv
@@ -71,10 +70,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        settings = parse(Settings, argv)
-        with Run(settings) as run:
-            train(settings, run)
+    with command_line(Settings, argv) as (settings, run):
+        train(settings, run)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from dqnlab.cli import parse, plain_errors
 from dqnlab.log import Log
 from dqnlab.noise import RewardNoise
 from dqnlab.pendulum import EPISODE, PendulumJudge, make_pendulum
-from dqnlab.run import Run
+from dqnlab.run import command_line
 from dqnlab.settings import AgentSettings
 from RL_brain import DeepQNetwork
 
@@ -63,10 +62,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        settings = parse(Settings, argv)
-        with Run(settings) as run:
-            train(settings, run)
+    with command_line(Settings, argv) as (settings, run):
+        train(settings, run)
 
 
 if __name__ == "__main__":

@@ -13,10 +13,9 @@ from tyro.conf import Suppress
 
 from dqnlab.atari import FRAMES, Games, rules_of
 from dqnlab.atari_judge import AtariJudge
-from dqnlab.cli import parse, plain_errors
 from dqnlab.device import require_gpu
 from dqnlab.log import Log
-from dqnlab.run import Run
+from dqnlab.run import command_line
 from dqnlab.settings import AgentSettings
 from RL_brain import DeepQNetwork
 
@@ -62,7 +61,9 @@ class Settings(AgentSettings):
     """What pixels are divided by."""
     conv: tuple[tuple[int, int, int], ...] = ((16, 4, 4), (32, 3, 2))
     """FILTERS SIZE STRIDE for each conv layer."""
-    exploration: tuple[tuple[int, float], ...] = ((0, 1.0), (30_000, 0.02), (190_000, 0.001))
+    exploration: tuple[tuple[int, float], ...] = (
+        (0, 1.0), (30_000, 0.02), (190_000, 0.001), (250_000, 0.0001),
+    )  # fmt: skip
     """Pairs of STEP CHANCE of a random action, joined by straight lines."""
     adam_epsilon: float = 1e-5
     """Keeps Adam's steps small where gradients are tiny."""
@@ -82,7 +83,7 @@ class Settings(AgentSettings):
     learn_every: int = 16
     batch_size: int = 64
     prioritized: bool = True
-    memory_size: int = 250_000
+    memory_size: int = 100_000
     replace_target_iter: int = 150
     # `exploration` takes the place of these two.
     e_greedy: Suppress[float] = 1.0
@@ -127,15 +128,14 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
         observation = env.observation  # observation_, except where a new game has begun
         if (terminated | truncated).any():
-            log.keep_best_by_training(judge.mark if settings.stop else None, settings.final_tests)
+            mark = judge.solved_at if settings.stop else None
+            log.keep_best_by_training(mark, settings.final_tests)
     return RL
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        settings = parse(Settings, argv)
-        with Run(settings) as run:
-            train(settings, run)
+    with command_line(Settings, argv) as (settings, run):
+        train(settings, run)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ class AtariJudge(Judge):
     clips_rewards = True
 
     def __init__(self, env_id: str, size: int, settings: RunSettings, mark: float | None) -> None:
-        self.name, self.settings = env_id, settings
-        self.size, self.mark = size, mark
+        super().__init__(env_id, settings, mark)
+        self.size = size
         self.sticky: float | None = None  # set it to play by other rules than the id's
         self._loaded: dict[tuple[int, float | None], Games] = {}
 
@@ -43,11 +43,8 @@ class AtariJudge(Judge):
     def play(self, agent: Any, episodes: int, seed: int) -> np.ndarray:
         return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
 
-    def test(self, agent: Any, to_beat: float) -> float:
-        return float(self.play(agent, self.scored_episodes, self.settings.seed_for("tests")).mean())
-
     def assess(self, agent: Any, score: float, best_test: float) -> dict[str, Any]:
-        return {"solved": None if self.mark is None else bool(best_test > self.mark)}
+        return {"solved": None if self.solved_at is None else bool(best_test > self.solved_at)}
 
     def film(self, agent: Any, seed: int) -> Iterator[Frame]:
         grey, colour = self._games(1), Games(self.name, 1, None, sticky=self.sticky)

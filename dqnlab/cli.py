@@ -19,7 +19,11 @@ def parse(kind: type[S], argv: Sequence[str] | None, **start: Any) -> S:
     first = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     first.add_argument("--preset", default="default")
     preset = first.parse_known_args(argv)[0].preset
-    return tyro.cli(kind, args=argv, default=kind(preset=preset, **start))
+    settings = tyro.cli(kind, args=argv, default=kind(preset=preset, **start))
+    if kind.tuned:  # the environment, now known, may change the defaults too
+        default = kind(preset=preset, **{**start, "env": vars(settings)["env"]})
+        settings = tyro.cli(kind, args=argv, default=default)
+    return settings
 
 
 @contextmanager

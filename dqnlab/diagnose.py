@@ -1,7 +1,5 @@
 """Why a run did not learn: each finding with its evidence and a setting to try."""
 
-import math
-
 import numpy as np
 
 from dqnlab.log import Log
@@ -74,8 +72,10 @@ def _forgotten(log: Log) -> str | None:
     loss, gain = best.mean() - last.mean(), best.mean() - first.mean()
 
     def beyond_chance(other: np.ndarray) -> bool:
-        error = math.sqrt(sum(part.var(ddof=1) / len(part) for part in (best, other)))
-        return bool(best.mean() - other.mean() > 4 * error)
+        from scipy.stats import ttest_ind_from_stats  # slow to import, and seldom needed
+
+        sides = [x for part in (best, other) for x in (part.mean(), part.std(ddof=1), len(part))]
+        return bool(ttest_ind_from_stats(*sides, equal_var=False).pvalue < 0.001)
 
     if not (loss > gain / 2 and beyond_chance(first) and beyond_chance(last)):
         return None

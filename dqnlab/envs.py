@@ -11,12 +11,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces, wrappers
 
-from dqnlab.checks import Checks
 from dqnlab.errors import InputError
 from dqnlab.keywords import DISCRETISE
 
 DEFAULT_TIME_LIMIT = 1_000
-SAMPLE_STEPS = 2_000
 
 
 def make(
@@ -69,32 +67,6 @@ def threshold(name: str) -> float | None:
     """The score at which Gymnasium counts the task as solved, if it names one."""
     spec = gym.registry.get(name.split(":")[-1])
     return spec.reward_threshold if spec else None
-
-
-def usual_observation(env: gym.Env[Any, Any], seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A centre and a spread for each feature, from some random play and the space's bounds."""
-    n_actions, shape = sizes(env)
-    check, rng = Checks(shape, n_actions), np.random.default_rng([seed, 1])
-    observation, info = env.reset(seed=seed)
-    rows = []
-    for _ in range(SAMPLE_STEPS if len(shape) == 1 else 100):
-        rows.append(check.observation(observation))
-        action = int(rng.choice(check.legal_actions(info.get("action_mask"))))
-        observation, _, terminated, truncated, info = env.step(action)
-        if terminated or truncated:
-            rows.append(check.observation(observation))
-            observation, info = env.reset()
-    seen = np.array(rows, float)
-    if len(shape) == 3:
-        return seen.mean(), np.maximum(seen.std(), 16)
-    space: Any = env.observation_space
-    width = space.high.astype(float) - space.low
-    flags = np.isin(seen, (0, 1)).all(axis=0) & (width == 1)  # one-hot features need no scaling
-    # Random play covers less ground than good play will, so allow twice the spread it shows.
-    spread = 2 * seen.std(axis=0)
-    unmoved = np.where((width > 0) & (width < 1e9), width / 2, np.maximum(np.abs(seen[0]), 1))
-    spread = np.where(spread > 1e-6 * np.abs(seen).max(axis=0), spread, unmoved)
-    return np.where(flags, 0, seen.mean(axis=0)), np.where(flags, 1, spread)
 
 
 def split(name: str) -> tuple[Path | None, str]:

@@ -22,7 +22,7 @@ class Explainer:
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self.table = not hasattr(log.agent, "sess")
+        self.table = log.agent.kind == "QTable"
         self.stop_at: int | str = log.agent.learn_step_counter + 1  # an update's number, or a key
 
     @property

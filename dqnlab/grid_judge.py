@@ -8,9 +8,10 @@ import gymnasium as gym
 import numpy as np
 
 from dqnlab import archive
+from dqnlab.env_judge import EnvJudge
 from dqnlab.exact import Model
 from dqnlab.grid_plots import draw_values
-from dqnlab.judge import Judge, Landmark
+from dqnlab.judge import Landmark
 from dqnlab.layout import START, Layout, parse
 from dqnlab.palette import ACTIONS, ARROWS
 from dqnlab.plots import Drawing
@@ -20,7 +21,7 @@ MAZE_FILE = "maze.txt"
 GOOD_CHANCE = 0.72  # of crossing FrozenLake; the best policies for discounts 0.9 and 0.99 pass it
 
 
-class GridJudge(Judge):
+class GridJudge(EnvJudge):
     """The probes are all the cells that the agent can reach."""
 
     frames_a_second = 4

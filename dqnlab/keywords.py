@@ -80,11 +80,13 @@ RULES: dict[str, Rule] = {
     "init": optional(one_of("tutorial", "scaled")),
     "optimizer": one_of("rmsprop", "adam", "sgd"),
     "adam_epsilon": POSITIVE,
+    "q_scale": (lambda x: _number(x) and 1e-15 <= x <= 1e15, "a number from 1e-15 to 1e15"),
     "loss": one_of("squared", "huber"),
     "lr_schedule": optional((is_schedule, "a list of (update, factor) with rising updates")),
     "max_grad_norm": optional(POSITIVE),
     "tau": optional((lambda x: _number(x) and 0 < x <= 1, "a number above 0, up to 1")),
     "priority_beta": FRACTION,
+    "hold": COUNT,
     "threads": WHOLE,
 }
 

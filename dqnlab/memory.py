@@ -107,6 +107,8 @@ class Memory:
             del self.episodes[game]
 
     def sample(self, rng: np.random.Generator, count: int, beta: float) -> Batch:
+        if self.written == 0:
+            raise InputError("The memory is empty: call store_transition before learn().")
         index = self._draw(rng, count)
         weight = self.priorities.weights(index, beta) if self.priorities else np.ones(count, "f4")
         s, a, r, s_, discount, legal_ = self._read(index)

@@ -6,7 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dqnlab.judge import Judge, Landmark, horizon
+from dqnlab.env_judge import EnvJudge
+from dqnlab.judge import Landmark, horizon
 from dqnlab.settings import RunSettings
 
 EPISODE = 200
@@ -38,7 +39,7 @@ def observe(angle: np.ndarray, speed: np.ndarray) -> np.ndarray:
     return np.stack([np.cos(angle), np.sin(angle), speed], axis=1)
 
 
-class PendulumJudge(Judge):
+class PendulumJudge(EnvJudge):
     """The probes are a grid of 12 angles by 5 speeds, over the states that episodes start in."""
 
     landmark = Landmark("the upright state", (1.0, 0.0, 0.0), 0.0)

@@ -4,14 +4,15 @@ import math
 import shlex
 import signal
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from dqnlab import archive, folder, plots
+from dqnlab.cli import S, parse, plain_errors
 from dqnlab.curves import draw_curves
 from dqnlab.device import describe_device
 from dqnlab.diagnose import diagnose
@@ -105,7 +106,7 @@ class Run(Log):
         folder.write_settings(self.path, self.settings.lesson, vars(self.settings))
         (self.path / folder.SUMMARY).unlink(missing_ok=True)  # it would describe an earlier end
         self.judge.save_problem(self.path)
-        graph = self.agent.sess.graph if hasattr(self.agent, "sess") else None
+        graph = None if self.agent.kind == "QTable" else self.agent.sess.graph
         self._writers = Writers(self.path, graph, self.tables)
         self._cleanup.callback(self._writers.close)
         device = describe_device(self.agent.device) if graph else "CPU"
@@ -136,15 +137,11 @@ class Run(Log):
     def _keep_agent(self) -> None:
         state = self.agent.get_state(memory=False)
         state["kept"] = {"step": self.best_step, "score": self.best_score}
-        archive.write(self.path / AGENT_FILE, self._kind, state)
+        archive.write(self.path / AGENT_FILE, self.agent.kind, state)
 
     def _kept_with(self) -> dict[str, Any]:
         """The step and score of the agent on disk. A kill can leave it ahead of the checkpoint."""
-        return dict(archive.read(self.path / AGENT_FILE, self._kind)["kept"])
-
-    @property
-    def _kind(self) -> str:
-        return "DeepQNetwork" if hasattr(self.agent, "sess") else "QTable"
+        return dict(archive.read(self.path / AGENT_FILE, self.agent.kind)["kept"])
 
     def _catch_signals(self) -> None:
         def stop(*_: object) -> None:
@@ -237,3 +234,12 @@ class Run(Log):
         if summary["interrupted"]:
             print(f"To go on: dqnlab resume {shlex.quote(str(self.path))}")
         print("Pictures:", ", ".join(str(self.path / name) for name in self._pictures), flush=True)
+
+
+@contextmanager
+def command_line(kind: type[S], argv: Sequence[str] | None) -> Iterator[tuple[S, Run]]:
+    """A lesson's settings from its command line, and a new run with them."""
+    with plain_errors():
+        settings = parse(kind, argv)
+        with Run(settings) as run:
+            yield settings, run

@@ -31,6 +31,7 @@ def get_state(agent: Any, memory: bool) -> dict[str, Any]:
         "attributes": {name: getattr(agent, name) for name in ATTRIBUTES},
         "variables": {name: np.asarray(value) for name, value in values.items()},
         "rng": agent.rng.bit_generator.state,
+        "held": dict(agent._held),
         "cost_his": np.array(agent.cost_his, np.float32),
         "q_his": np.array(agent.q_his, np.float32),
         "memory_counter": agent.memory_counter if memory else 0,
@@ -47,6 +48,7 @@ def set_state(agent: Any, state: dict[str, Any]) -> None:
     for name in ATTRIBUTES:
         setattr(agent, name, state["attributes"][name])
     agent.rng.bit_generator.state = state["rng"]
+    agent._held = dict(state.get("held", {}))
     agent.cost_his, agent.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
     agent.memory_counter = state["memory_counter"]
     if state["memory"]:
@@ -56,12 +58,12 @@ def set_state(agent: Any, state: dict[str, Any]) -> None:
 def save(agent: Any, path: str | os.PathLike[str], memory: bool) -> None:
     file = agent_file(path)
     file.parent.mkdir(parents=True, exist_ok=True)
-    archive.write(file, "DeepQNetwork", get_state(agent, memory))
+    archive.write(file, agent.kind, get_state(agent, memory))
 
 
 def load(cls: Any, path: str | os.PathLike[str]) -> Any:
     file = agent_file(path)
-    state = read_agent(path, "DeepQNetwork")
+    state = read_agent(path, cls.kind)
     with archive.reading(file), warnings.catch_warnings(action="ignore", category=UserWarning):
         # Naming output_graph here keeps a stranger's file from choosing a place to write to.
         agent = cls(**state["keywords"], output_graph=False)

@@ -39,10 +39,14 @@ STREAMS = ("training", "probes", "tests", "score")
 
 
 class _AppliesPresets(type):
-    """Makes `Settings(preset=name, **changes)` start from that preset's values."""
+    """Makes `Settings(preset=name, **changes)` start from that preset's values.
+
+    The default preset holds whatever has been tuned for the environment.
+    """
 
     def __call__(cls: Any, **given: Any) -> Any:
-        name, presets = given.get("preset", "default"), {"default": {}, **cls.presets}
+        tuned = cls.tuned.get(given.get("env", getattr(cls, "env", None)), {})
+        name, presets = given.get("preset", "default"), {"default": tuned, **cls.presets}
         keywords.require({"preset": name}, {"preset": keywords.one_of(*presets)})
         return super().__call__(**{**presets[name], **given})
 
@@ -51,6 +55,7 @@ class _AppliesPresets(type):
 class RunSettings(metaclass=_AppliesPresets):
     lesson: ClassVar[str]
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    tuned: ClassVar[dict[str, dict[str, Any]]] = {}  # by environment
     less_exploration: ClassVar[str] = "a larger --e-greedy-increment or --e-greedy"  # advice
     without_stop: ClassVar[dict[str, Any]] = {}  # the changes that make it train on when solved
 
@@ -102,6 +107,8 @@ class AgentSettings(RunSettings):
     """The final chance of the greedy action. Exploration is 1 minus this."""
     e_greedy_increment: float | None = None
     """If given, the chance of the greedy action starts at 0 and rises this much each update."""
+    hold: int = 1
+    """Keep to one random action for up to this many steps, to get further from the start."""
     replace_target_iter: int = 100
     """Updates between replaces of the target net. 1 switches the target net off."""
     memory_size: int = 10_000

@@ -18,6 +18,7 @@ RULES = {
 
 
 class SavedTable:
+    kind = "QTable"  # its name in saved files
     q: np.ndarray
     visits: np.ndarray
     rng: np.random.Generator
@@ -50,11 +51,11 @@ class SavedTable:
 
     def save(self, path: str | os.PathLike[str], memory: bool = True) -> None:
         """`memory=False` leaves out the curves."""
-        archive.write(agent_file(path), "QTable", self.get_state(memory))
+        archive.write(agent_file(path), self.kind, self.get_state(memory))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        state = read_agent(path, "QTable")
+        state = read_agent(path, cls.kind)
         with archive.reading(agent_file(path)):
             table = cls(**state["keywords"])
             table.set_state(state)

@@ -42,6 +42,7 @@ def _in_a_hurry() -> Iterator[None]:
         if unloaded:
             del sys.modules[hidden]
         if collecting:
+            gc.freeze()  # or each full collection, and the exit, would go through them all
             gc.enable()
 
 

@@ -1,6 +1,7 @@
 """The class as its users meet it: names, acting, and living beside other code."""
 
 import inspect
+import itertools
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -132,3 +133,22 @@ def test_the_fast_session_gives_what_an_ordinary_one_does():
     agent.sess.close()
     with pytest.raises(RuntimeError, match="closed"):
         agent.sess.run(agent.q_eval, {agent.s: x})
+
+
+def test_held_exploration_comes_in_runs_and_keeps_its_share():
+    agent = DeepQNetwork(1000, 1, e_greedy=0.7, hold=8, seed=0)
+    actions = np.array([agent.choose_actions([[0]] * 50) for _ in range(400)]).T
+    random = actions != agent.q_values([[0]]).argmax()
+    assert random.mean() == pytest.approx(0.3, abs=0.02)
+    runs = [[(a, len(list(run))) for a, run in itertools.groupby(game)] for game in actions]
+    greedy = actions[~random][0]
+    lengths = np.array([n for game in runs for a, n in game if a != greedy])
+    for n in (2, 4, 8):
+        assert np.mean(lengths >= n) == pytest.approx(1 / n, abs=0.03)
+    assert np.mean(lengths > 8) < 0.001 and len(set(map(bytes, actions))) == 50
+
+
+def test_a_held_throw_never_picks_an_illegal_action():
+    agent = DeepQNetwork(4, 1, e_greedy=0, hold=50, seed=0)
+    masks = np.eye(4)[np.arange(200) % 4]
+    assert [agent.choose_action([0], mask) for mask in masks] == [0, 1, 2, 3] * 50

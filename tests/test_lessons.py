@@ -90,6 +90,21 @@ def test_the_truth_is_not_cut_short_by_the_time_limit():
     )  # 500 steps: 99.3
 
 
+@pytest.mark.parametrize("shaped", [False, True])
+def test_the_many_poles_earn_what_gymnasiums_single_one_does(shaped):
+    agent = DeepQNetwork(2, 4, seed=3)
+    judge = run_cartpole.make_judge(run_cartpole.Settings(shaped_reward=shaped))
+    env = gym.make("CartPole-v1")
+    for probe, earned in zip(judge.probes, judge.values(agent)[1], strict=True):
+        env.reset()
+        env.unwrapped.state, observation, fell, rewards = probe.astype(float), probe, False, []
+        while not fell:
+            observation, reward, fell, _, _ = env.step(agent.q_values([observation]).argmax())
+            x, _, angle, _ = np.abs(observation)
+            rewards.append(0.7 - x / 2.4 - angle / np.radians(12) if shaped else reward)
+        assert earned == pytest.approx(rewards @ 0.9 ** np.arange(len(rewards)), abs=1e-4)
+
+
 def test_the_fast_pendulum_earns_what_gymnasiums_does():
     agent, judge = DeepQNetwork(11, 3, seed=0), run_pendulum.make_judge(run_pendulum.Settings())
     earned, env = judge.values(agent)[1], make_pendulum(11, time_limit=False)

@@ -11,8 +11,10 @@ import pytest
 from gymnasium import spaces
 from helpers import fill, summary
 
+import run_gym
 from dqnlab import envs
 from dqnlab.__main__ import main
+from dqnlab.cli import parse
 from dqnlab.diagnose import diagnose
 from dqnlab.log import Log
 from dqnlab.settings import RunSettings
@@ -51,6 +53,11 @@ class Barren(Endless):
         seen, _, *rest = super().step(action)
         return seen, 0, *rest
 
+class Stingy(Endless):
+    def step(self, action):
+        seen, reward, *rest = super().step(action)
+        return seen, reward / 1e5, *rest
+
 class Restless(Endless):
     '''Has a state that outlives its episodes.'''
     resets = 0
@@ -60,6 +67,16 @@ class Restless(Endless):
     def look(self):
         seen, info = super().look()
         return {**seen, "reading": np.float32([self.resets + np.random.rand()])}, info
+
+class Parrot(gym.Env):
+    action_space = observation_space = spaces.Discrete(8)
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.word = int(self.np_random.integers(8))
+        return self.word, {}
+    def step(self, action):
+        reward = float(action == self.word)
+        return self.reset()[0], reward, False, False, {}
 
 class OldReset(Endless):
     def reset(self):
@@ -89,6 +106,24 @@ def test_an_endless_unscaled_masked_dict_environment_is_learned():
     env, agent = envs.make("my_env.py:Endless"), DeepQNetwork.load("run")
     assert agent.q_values([env.reset()[0]]).max() == pytest.approx(3, abs=0.9)
     assert [env.step(0)[3] for _ in range(1000)] == [False] * 999 + [True]
+
+
+def test_tiny_rewards_are_learned_as_well_and_q_stays_in_their_units():
+    assert train("Stingy", "--steps 2000")["score"] == pytest.approx(20 * 1.5e-5, abs=1e-5)
+    q = DeepQNetwork.load("run").q_values([envs.make("my_env.py:Stingy").reset()[0]])
+    assert q.max() == pytest.approx(3e-5, abs=0.9e-5)
+
+
+def test_tuned_settings_go_with_their_task_and_flags_win_over_them():
+    def settings(line):
+        return parse(run_gym.Settings, line.split())
+
+    tuned = run_gym.TUNED["MountainCar-v0"]
+    found = settings("--n-step 7 MountainCar-v0")
+    assert (found.steps, found.n_step) == (tuned["steps"], 7)
+    assert run_gym.Settings(env="MountainCar-v0").n_step == tuned["n_step"]
+    for line in ("MountainCar-v0 --preset general", "Taxi-v4"):
+        assert settings(line).n_step == run_gym.Settings.n_step != tuned["n_step"]
 
 
 def test_a_strangers_run_cannot_have_code_run(tmp_path):
@@ -181,9 +216,10 @@ def test_a_run_with_impossible_q_is_told_so():
 
 
 def test_a_run_that_forgot_is_told_so():
-    schedule = "--e-greedy 0.95 --lr-schedule 0 1 2500 1 2501 300"  # learn, then wreck the net
-    main(f"maze --steps 4500 --e-greedy-increment 0.0005 {schedule} --out run".split())
-    assert any("has been forgotten" in finding for finding in summary("run")["findings"])
+    schedule = "--lr-schedule 0 1 700 1 701 3000"  # learn, then wreck the net
+    found = train("Parrot", f"--steps 3000 --learn-every 3 --e-greedy-increment 0.003 {schedule}")
+    assert any("has been forgotten" in finding for finding in found["findings"])
+    assert found["score"] == 20  # the saved agent is from before
 
 
 def test_noise_alone_is_not_called_forgetting():

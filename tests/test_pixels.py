@@ -121,7 +121,8 @@ def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, 
 
 def test_only_pong_has_a_mark_by_default():
     names = ("PongNoFrameskip-v4", "ALE/Pong-v5", "ALE/Breakout-v5")
-    assert [run_pong.make_judge(run_pong.Settings(env=x)).mark for x in names] == [19.5, 19.5, None]
+    judges = [run_pong.make_judge(run_pong.Settings(env=x)) for x in names]
+    assert [judge.solved_at for judge in judges] == [19.5, 19.5, None]
 
 
 def test_rewards_are_clipped_for_learning_and_reported_raw():

@@ -72,3 +72,12 @@ def test_bad_files_get_a_message_and_run_no_code():
         with pytest.raises(InputError, match=message):
             DeepQNetwork.load(name)
     assert not Path("sprung").exists()
+
+
+def test_a_held_random_action_goes_on_after_loading():
+    agent = DeepQNetwork(9, 1, e_greedy=0, hold=50, seed=0)
+    agent.choose_actions([[0]] * 30)
+    agent.save("agent.npz")
+    loaded = DeepQNetwork.load("agent.npz")
+    for _ in range(5):
+        assert np.array_equal(agent.choose_actions([[0]] * 30), loaded.choose_actions([[0]] * 30))

@@ -172,3 +172,26 @@ def test_an_update_sets_the_priority_of_its_rows():
     update = agent.learn()
     expected = (abs(update.td_error) + 0.001) ** 0.6
     np.testing.assert_allclose(agent.memory.priorities.leaves[update.rows], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop"])
+@pytest.mark.parametrize("scale", [2.0**-14, 2.0**10])  # powers of two round alike
+def test_with_q_scale_the_size_of_the_rewards_makes_no_difference(scale, optimizer, loss):
+    def trained(unit):
+        agent = DeepQNetwork(3, 1, q_scale=unit, optimizer=optimizer, loss=loss, seed=0)
+        for s in range(6):
+            agent.store_transition([s], s % 3, (s - 2) * unit, [s + 1], s == 5)
+        for _ in range(50):
+            agent.learn()
+        return agent.q_values([[0], [4]])
+
+    np.testing.assert_allclose(trained(scale), scale * trained(1), rtol=1e-5)
+
+
+def test_an_observation_of_zeros_still_trains_every_layer():
+    agent = DeepQNetwork(2, 1, hidden=(16, 16), optimizer="adam", seed=0)
+    agent.store_transition([0], 0, 1, [0], True)
+    _, *before = weights(agent)  # the first layer's weights multiply the zeros
+    agent.learn()
+    assert not any(map(np.array_equal, before, weights(agent)[1:]))
