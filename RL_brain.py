@@ -142,6 +142,7 @@ class DeepQNetwork:
             self.td_error = self.q_target - self._of_action(self.q_eval, self.a)  # [batch]
             penalty = self._huber if self.keywords["loss"] == "huber" else tf.square
             self.loss = tf.reduce_mean(self.weight * penalty(self.td_error))
+            self.mean_q = tf.reduce_mean(tf.reduce_max(self.q_eval, axis=1))  # for the Q curve
 
         # One step downhill, for the eval net only.
         with tf.variable_scope("train"):
@@ -232,21 +233,22 @@ class DeepQNetwork:
         both_rules = self._ask_both_rules(feed) if explain else {}
 
         # 3. One run of the graph makes the targets, measures the cost and changes the weights.
-        fetches = [self.q_eval, self.q_next, self.q_target, self.td_error, self.loss, self.train_op]
-        q_eval, q_next, q_target, td_error, cost, _ = self.sess.run(fetches, feed_dict=feed)
+        shown = [self.q_eval, self.q_next, self.q_target, self.td_error, self.loss, self.mean_q]
+        *results, _ = self.sess.run([*shown, self.train_op], feed_dict=feed)
+        q_eval, q_next, q_target, td_error, cost, mean_q = results
 
         # 4. A breakpoint here shows every number above as a numpy array.
-        self._keep_books(batch, q_eval, td_error, float(cost))
+        self._keep_books(batch, td_error, float(cost), float(mean_q))
         return Update(
             *batch, q_eval, q_next, q_target, td_error, float(cost), updates + 1, self.double_q,
             replace, q_after=self.q_values(batch.s) if explain else None, **both_rules,
         )  # fmt: skip
 
-    def _keep_books(self, batch: Batch, q: np.ndarray, td_error: np.ndarray, cost: float) -> None:
+    def _keep_books(self, batch: Batch, td_error: np.ndarray, cost: float, mean_q: float) -> None:
         checks.finite(cost, "The cost", self.learn_step_counter + 1)
         self.memory.reprioritize(batch, td_error)
         self.cost_his.append(cost)
-        self.q_his.append(float(q.max(axis=1).sum() / len(q)))
+        self.q_his.append(mean_q)
         self.learn_step_counter += 1
         if self.epsilon_increment is not None:
             self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)

@@ -7,6 +7,7 @@ python run_gym.py my_env.py:MyEnv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from tyro.conf import Positional
 
@@ -20,7 +21,7 @@ from dqnlab.settings import AgentSettings
 from RL_brain import DeepQNetwork
 
 # The general settings are those of the class below. These tasks have a few of their own.
-TUNED = {
+TUNED: dict[str, dict[str, Any]] = {
     "MountainCar-v0": dict(steps=120_000, n_step=5, e_greedy=0.98, e_greedy_increment=0.00005),
     "LunarLander-v3": dict(
         steps=200_000, n_step=8, reward_decay=0.995, loss="huber", hold=1,

@@ -9,6 +9,9 @@ import numpy as np
 
 from dqnlab.errors import DivergedError, InputError
 
+FLOAT32 = np.dtype(np.float32)
+NUMBERS, FLAGS = (float, int, np.integer, np.floating), (bool, np.bool_)
+
 
 class Step(NamedTuple):
     s: np.ndarray
@@ -26,10 +29,19 @@ class Checks:
     def __init__(self, shape: tuple[int, ...], n_actions: int) -> None:
         self.shape, self.n_actions = shape, n_actions
         self.dtype = np.uint8 if len(shape) == 3 else np.float32
+        self._short = len(shape) == 1 and shape[0] <= 64
         self._all_legal = np.ones(n_actions, bool)
         self._warned_of_restart = False
 
     def observation(self, value: Any, name: str = "observation") -> np.ndarray:
+        if (  # the usual case, with as few calls of numpy as can be: each costs microseconds
+            self._short
+            and type(value) is np.ndarray
+            and value.dtype == FLOAT32
+            and value.shape == self.shape
+            and math.isfinite(sum(value.tolist()))
+        ):
+            return value
         array = self._numbers(value, name)
         if array.shape != self.shape:
             raise InputError(
@@ -164,7 +176,7 @@ def finite(value: float, what: str, updates: int) -> None:
 
 def _scalar(value: Any) -> float:
     """The value as a float, or NaN if it is not one number."""
-    if isinstance(value, float | int | np.integer | np.floating):
+    if isinstance(value, NUMBERS):
         return float(value)
     array = np.asarray(value, dtype=object)
     is_number = array.size == 1 and isinstance(array.item(), int | float | np.number | np.bool_)
@@ -172,6 +184,6 @@ def _scalar(value: Any) -> float:
 
 
 def _flag(value: Any, name: str) -> bool:
-    if not (value is None or isinstance(value, bool | np.bool_) or _scalar(value) in (0, 1)):
+    if not (value is None or isinstance(value, FLAGS) or _scalar(value) in (0, 1)):
         raise InputError(f"{name} is {reprlib.repr(value)}, but True or False was expected.")
     return bool(value)

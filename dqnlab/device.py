@@ -48,6 +48,7 @@ def session_config(device: str, images: bool, threads: int) -> Any:
         config.inter_op_parallelism_threads = -1  # run ops in the caller's thread
     if not images:
         # oneDNN's fused kernels take longer to set up than a small dense layer takes to run.
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        rewrites = config.graph_options.rewrite_options
+        rewrites.remapping = rewrites.OFF
         config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
     return config

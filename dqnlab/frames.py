@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dqnlab.memory import Batch, Episode, Memory
+from dqnlab.memory import FIELDS, Episode, Memory
 
 NO_STEP = -1  # the action of a row that only holds a frame
 
@@ -58,6 +58,6 @@ class FrameMemory(Memory):
             index[unfit] = super()._draw(rng, int(unfit.sum()))
 
     def _read(self, index: np.ndarray) -> list[np.ndarray]:
-        s, a, r, s_, *rest = (self.rows[name][index] for name in Batch._fields[1:-1])
+        s, a, r, s_, *rest = (self.rows[name][index] for name in FIELDS)
         frames = self.rows["frame"]
         return [frames[s % self.size], a, r, frames[s_ % self.size], *rest]

@@ -1,5 +1,6 @@
 """Replay memory: a ring of rows in one numpy array that is allocated once."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -21,6 +22,9 @@ class Batch(NamedTuple):
     discount: np.ndarray  # what Q(s_) counts for: gamma ** steps, or 0 after a true ending
     legal_: np.ndarray  # [batch, n_actions]: the actions allowed at s_
     weight: np.ndarray  # importance weights; all 1 unless prioritized
+
+
+FIELDS = Batch._fields[1:-1]  # those that a row holds
 
 
 @dataclass
@@ -110,7 +114,7 @@ class Memory:
         if self.written == 0:
             raise InputError("The memory is empty: call store_transition before learn().")
         index = self._draw(rng, count)
-        weight = self.priorities.weights(index, beta) if self.priorities else np.ones(count, "f4")
+        weight = self.priorities.weights(index, beta) if self.priorities else _ones(count)
         s, a, r, s_, discount, legal_ = self._read(index)
         return Batch(index, s, a, r, s_, discount, legal_, weight)
 
@@ -138,4 +142,10 @@ class Memory:
 
     def _read(self, index: np.ndarray) -> list[np.ndarray]:
         rows = self.rows.take(index)
-        return [rows[name].copy() for name in Batch._fields[1:-1]]
+        return [rows[name] for name in FIELDS]
+
+
+@functools.cache
+def _ones(count: int) -> np.ndarray:
+    """Equal weights. Every batch shares them, so they cannot be written to."""
+    return np.frombuffer(np.ones(count, "f4").tobytes(), "f4")
