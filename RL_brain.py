@@ -144,7 +144,7 @@ class DeepQNetwork:
             self.loss = tf.reduce_mean(self.weight * penalty(self.td_error))
             self.mean_q = tf.reduce_mean(tf.reduce_max(self.q_eval, axis=1))  # for the Q curve
 
-        # One step downhill, for the eval net only.
+        # One step downhill, for the eval net only. By default `_tamed` changes nothing.
         with tf.variable_scope("train"):
             gradients = self._tamed(tf.gradients(self.loss, e_params, gate_gradients=True))
             self.train_op = self._optimizer().apply_gradients(zip(gradients, e_params, strict=True))
@@ -159,7 +159,7 @@ class DeepQNetwork:
     def _net(self, x: tf.Tensor, net: str) -> tf.Tensor:
         """Observations in, a Q value for each action out. One scope is one set of weights."""
         with tf.variable_scope(net, reuse=tf.AUTO_REUSE):
-            x, n = self._conv_layers(x, net) if x.shape.rank == 4 else (x, 1)
+            x, n = self._conv_layers(x, net) if x.shape.rank == 4 else (x, 1)  # n counts layers
             for units in self.keywords["hidden"]:
                 x, n = tf.nn.relu(self._dense(x, units, net, n)), n + 1
             head = self._dueling if self.keywords["dueling"] else self._dense
@@ -188,6 +188,7 @@ class DeepQNetwork:
     def _epsilon_greedy(self, q: list[float], mask: ArrayLike | None, game: int = 0) -> int:
         checks.finite(sum(q), "Q", self.learn_step_counter)
         choices = self._check.legal_actions(mask)
+        # Two dice between 0 and 1: whether to be greedy, and which of the choices to take.
         whether, which = self.rng.random(2).tolist() if self.hold == 1 else self._held_dice(game)
         if whether < self.epsilon:
             best = max(q[a] for a in choices)
@@ -253,7 +254,7 @@ class DeepQNetwork:
         if self.epsilon_increment is not None:
             self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
 
-    # That is all of DQN. What follows are first weights, variants, and ways to look and to save.
+    # That is all of DQN. What follows is optional reading.
 
     # ------------------------------------------------------------------ first weights, variants
 

@@ -1,19 +1,21 @@
-"""What the benchmarks share: running commands, and many seeds of one lesson."""
+"""What the benchmarks share: running our commands and the peer's, and writing figures."""
 
 import contextlib
-import importlib
-import io
+import functools
 import json
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
-import joblib
+import filelock
 import numpy as np
+
+PEER = Path(__file__).resolve().parent / "peer"
 
 
 def timed(*arguments: object) -> float:
@@ -28,20 +30,62 @@ def summary(folder: Path | str) -> dict[str, Any]:
     return json.loads(Path(folder, "summary.json").read_text())
 
 
-def one_run(module: str, flags: list[str]) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
-        importlib.import_module(module).main([*flags, "--no-show", "--out", out])
-        return summary(out)
+def kept(file: Path, measure: Callable[[], Any]) -> Any:
+    """A long measurement, which is not made again if the folder already holds it."""
+    if not file.exists():
+        file.write_text(json.dumps(measure()))
+        print(f"  {file.stem} is done", flush=True)
+    return json.loads(file.read_text())
 
 
-def over_seeds(
-    module: str, flags: list[str], seeds: Iterable[int], jobs: int = -1
-) -> list[dict[str, Any]]:
-    runs = (joblib.delayed(one_run)(module, [*flags, "--seed", str(seed)]) for seed in seeds)
-    return joblib.Parallel(jobs)(runs)
+@functools.cache
+def peer_python() -> Path:
+    """The Python of the peer's own environment, which is made on first use."""
+    python, ready = PEER / ".venv/bin/python", PEER / ".venv/requirements.txt"
+    wanted = PEER / "requirements.txt"
+    with filelock.FileLock(PEER / ".venv/.lock"):
+        if not ready.exists() or ready.read_bytes() != wanted.read_bytes():
+            subprocess.run([sys.executable, "-m", "venv", PEER / ".venv"], check=True)
+            subprocess.run([python, "-m", "pip", "install", "-q", "-r", wanted], check=True)
+            ready.write_bytes(wanted.read_bytes())
+    return python
+
+
+def peer(task: str, threads: int, *arguments: Any) -> Any:
+    """What a function of peer/sb3.py returns."""
+    command = [peer_python(), PEER / "sb3.py", task, str(threads), *map(json.dumps, arguments)]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return json.loads(printed.splitlines()[-1])
+
+
+@contextlib.contextmanager
+def stopwatch(**methods: tuple[Any, str]) -> Iterator[Counter[str]]:
+    """Adds up the seconds spent in each (class, method's name), under its keyword."""
+    spent: Counter[str] = Counter()
+
+    def watched(label: str, method: Any) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            began = time.perf_counter()
+            result = method(*arguments, **keywords)
+            spent[label] += time.perf_counter() - began
+            return result
+
+        return call
+
+    with contextlib.ExitStack() as stack:
+        for label, (owner, name) in methods.items():
+            stack.enter_context(
+                mock.patch.object(owner, name, watched(label, getattr(owner, name)))
+            )
+        yield spent
 
 
 def spread(values: Iterable[float], form: str = ",.4g") -> str:
     """The median, and the range."""
     low, median, high = np.percentile(list(values), [0, 50, 100])
     return f"{median:{form}} ({low:{form}} to {high:{form}})"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    first, *rest = ("| " + " | ".join(map(str, row)) + " |" for row in [header, *rows])
+    return "\n".join([first, "|" + "---|" * len(header), *rest])

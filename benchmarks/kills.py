@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import joblib
+from common import table
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from helpers import outcome, start
@@ -21,7 +22,7 @@ RUNS = (
 KILLS_EACH = 10
 
 
-def try_killing(flags: str) -> str:
+def try_killing(flags: str) -> list[object]:
     lesson, *rest = flags.split()
     moments = random.Random(flags)
     with tempfile.TemporaryDirectory() as scratch:
@@ -41,8 +42,9 @@ def try_killing(flags: str) -> str:
             command = ["resume", broken, "--no-show"]
         start(*command).communicate()
         same = outcome(whole) == outcome(broken)
-    return f"{flags}: {kills} kills, {torn} in mid-write, {'identical' if same else 'DIFFERENT'}"
+    return [f"`{flags}`", kills, torn, "identical" if same else "**different**"]
 
 
-if __name__ == "__main__":
-    print(*joblib.Parallel(-1, prefer="threads")(map(joblib.delayed(try_killing), RUNS)), sep="\n")
+def kills(_: Path) -> dict[str, str]:
+    rows = joblib.Parallel(-1, prefer="threads")(map(joblib.delayed(try_killing), RUNS))
+    return {"kills": table(["run", "kills", "in mid-write", "against the unbroken run"], rows)}

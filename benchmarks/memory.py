@@ -2,10 +2,13 @@
 
 import contextlib
 import io
+import multiprocessing
+import operator
 import tempfile
 from pathlib import Path
 
 import psutil
+from common import table
 
 import run_maze
 from dqnlab.run import Run
@@ -25,7 +28,7 @@ class Weighed(Run):
             self.sizes.append(megabytes())
 
 
-if __name__ == "__main__":
+def over_agents() -> list[int]:
     sizes = []
     for count in range(1, 201):
         agent = DeepQNetwork(2, 4, memory_size=100_000, hidden=(64, 64))
@@ -34,10 +37,23 @@ if __name__ == "__main__":
         agent.learn()
         if count % 20 == 0:
             sizes.append(megabytes())
-    print("MB after every 20 agents:", sizes)
+    return sizes
 
+
+def over_a_long_run() -> list[int]:
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
         settings = run_maze.Settings(steps=10 * run_maze.Settings.steps, show=False, out=Path(out))
         with Weighed(settings) as run:
             run_maze.train(settings, run)
-    print("MB after each usual length of a maze run:", Weighed.sizes)
+    return Weighed.sizes
+
+
+def memory(_: Path) -> dict[str, str]:
+    work = {
+        "200 agents made, used and dropped": over_agents,
+        "ten maze runs' length": over_a_long_run,
+    }
+    with multiprocessing.get_context("spawn").Pool(2, maxtasksperchild=1) as fresh_processes:
+        sizes = fresh_processes.map(operator.call, work.values(), chunksize=1)
+    rows = [[name, ", ".join(map(str, found))] for name, found in zip(work, sizes, strict=True)]
+    return {"memory": table(["over", "resident MB after each tenth"], rows)}

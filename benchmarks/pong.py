@@ -1,105 +1,123 @@
-"""Pong from launch to exit, in units of the bare emulator's steps. Run it on an idle machine.
+"""Pong's default preset from launch to exit, in units of the bare emulator's steps."""
 
-    python benchmarks/pong.py FOLDER [SEED...]
-
-Seeds 0 to 4 unless others are named. Runs that FOLDER already holds are not repeated. The table
-is printed, and the curves are drawn in FOLDER/pong.png.
-"""
-
-import json
 import os
 import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import floors
 import numpy as np
-from common import summary
+from common import kept, spread, stopwatch, summary, table
 
-GIVE_UP = 1_250_000  # bare steps: a little past the target of 1.2 million
+import run_pong
+from dqnlab import plots
+from dqnlab.atari import Games
+from dqnlab.folder import read_table
+from dqnlab.log import Log
+from RL_brain import DeepQNetwork
 
-
-def bare_speed(seconds: float = 8) -> float:
-    """Steps a second of one AtariVectorEnv thread with its defaults, on random actions."""
-    from ale_py.vector_env import AtariVectorEnv
-
-    env, rng = AtariVectorEnv("pong", 8, num_threads=1), np.random.default_rng(0)
-    env.reset(seed=0)
-    began, steps = time.monotonic(), 0
-    while time.monotonic() - began < seconds:
-        steps += len(env.step(rng.integers(6, size=8))[1])
-    return steps / (time.monotonic() - began)
+SEEDS = range(5)
+GIVE_UP = 1_250_000  # bare steps: a little past the 1.2 million that each seed should meet
+PICTURE = Path(__file__).resolve().parent.parent / "docs/pictures/pong.png"
 
 
-def measure(run: Path, seed: int) -> None:
-    before, began = bare_speed(), time.monotonic()
-    command = [
-        sys.executable,
-        "-m",
-        "dqnlab",
-        "pong",
-        "--no-show",
-        "--seed",
-        str(seed),
-        "--out",
-        run,
-    ]
-    process = subprocess.Popen(command)
+def measure(run: Path) -> dict[str, Any]:
+    before, began = floors.bare_speed(), time.monotonic()
+    flags = ["pong", "--no-show", "--seed", run.name, "--out", run]
+    process = subprocess.Popen([sys.executable, "-m", "dqnlab", *flags])
     give_up = threading.Timer(GIVE_UP / before, process.terminate)  # it saves, and is scored
     give_up.start()
     _, status, usage = os.wait4(process.pid, 0)
     give_up.cancel()
-    seconds = time.monotonic() - began
+    launch = time.monotonic() - began
     if status:
-        raise SystemExit(f"Seed {seed} failed.")
-    timing = {"seconds": seconds, "bare": [before, bare_speed()], "gib": usage.ru_maxrss / 2**20}
-    (run / "timing.json").write_text(json.dumps(timing))
+        raise SystemExit(f"Seed {run.name} failed.")
+    bare = (before + floors.bare_speed()) / 2
+    judge = run_pong.make_judge(run_pong.Settings(seed=int(run.name)))
+    judge.sticky = 0.25
+    sticky = judge.score(DeepQNetwork.load(run))
+    return {
+        **summary(run),
+        "launch": launch,
+        "bare": bare,
+        "millions": launch * bare / 1e6,
+        "gib": usage.ru_maxrss / 2**20,
+        "sticky": f"{sticky.mean():.1f} ± {sticky.std(ddof=1) / len(sticky) ** 0.5:.1f}",
+    }
 
 
-def report(runs: list[Path]) -> None:
-    import run_pong
-    from dqnlab import folder, plots
-
-    print(
-        "| seed | steps | seconds | bare steps/s | million bare steps | GiB "
-        "| steps/s, second and last tenth | greedy score | with sticky actions |"
+def pong(folder: Path) -> dict[str, str]:
+    runs = [folder / str(seed) for seed in SEEDS]
+    found = [kept(run.with_suffix(".json"), partial(measure, run)) for run in runs]
+    rows = []
+    for run, x in zip(runs, found, strict=True):
+        tenths = np.array_split(read_table(run, "learning")["speed"], 10)
+        rows.append([
+            run.name, f"{x['steps']:,}{'' if x['solved'] else ', not solved'}",
+            f"{x['launch']:.0f}", f"{x['bare']:,.0f}", f"{x['millions']:.2f}", f"{x['gib']:.2f}",
+            f"{np.median(tenths[1]):,.0f}, {np.median(tenths[-1]):,.0f}",
+            f"{x['score']:.1f} ± {x['score_error']:.1f}", x["sticky"],
+        ])  # fmt: skip
+    header = (
+        "seed; steps; seconds; bare steps/s; million bare steps; GiB; "
+        "steps/s, second and last tenth; greedy score; with sticky actions"
     )
-    for run in runs:
-        found, timing = summary(run), json.loads((run / "timing.json").read_text())
-        judge = run_pong.make_judge(run_pong.Settings(seed=int(run.name)))
-        judge.sticky = 0.25
-        sticky = judge.score(run_pong.DeepQNetwork.load(run))
-        tenths = np.array_split(folder.read_table(run, "learning")["speed"], 10)
-        bare = np.mean(timing["bare"])
-        print(
-            f"| {run.name} | {found['steps']:,}{'' if found['solved'] else ', not solved'} "
-            f"| {timing['seconds']:.0f} | {bare:,.0f} | {timing['seconds'] * bare / 1e6:.2f} "
-            f"| {timing['gib']:.2f} | {np.median(tenths[1]):,.0f}, {np.median(tenths[-1]):,.0f} "
-            f"| {found['score']:.1f} ± {found['score_error']:.1f} "
-            f"| {sticky.mean():.1f} ± {sticky.std(ddof=1) / len(sticky) ** 0.5:.1f} |"
+    plots.save(partial(draw, runs), PICTURE)
+    median = np.median([x["millions"] if x["solved"] else np.inf for x in found])
+    return {
+        "pong": f"{sum(x['solved'] for x in found)} of {len(found)} solved | | **{median:.2f}**",
+        "pong_seeds": table(header.split("; "), rows),
+        "pong_floor": (
+            f"A run takes {spread((x['millions'] * 1e6 / x['steps'] for x in found), '.2f')} "
+            "times what the emulator alone would for its steps. Start-up and the final score are "
+            f"{spread((x['launch'] - x['seconds'] for x in found), '.0f')} s of it."
+        ),
+    }
+
+
+def draw(runs: list[Path], figure: Any) -> None:
+    figure.set_size_inches(8, 4)
+    axes = figure.subplots()
+    for run, colour in zip(runs, plots.COLOURS, strict=False):
+        games = read_table(run, "episodes")
+        plots.smoothed(
+            axes, games["seconds"] / 60, games["reward"], colour, f"seed {run.name}", 100
         )
-
-    def draw(figure: Any) -> None:
-        figure.set_size_inches(8, 4)
-        axes = figure.subplots()
-        for run, colour in zip(runs, plots.COLOURS * len(runs), strict=False):
-            games = folder.read_table(run, "episodes")
-            plots.smoothed(
-                axes, games["seconds"] / 60, games["reward"], colour, f"seed {run.name}", 100
-            )
-        axes.axhline(run_pong.BOOK_MARK, color="black", linestyle=":", label="the book's mark")
-        axes.set(xlabel="minutes of training on two cores", ylabel="reward of a training game")
-        axes.set_title("Pong from pixels: a run ends when its last 100 games average over 19.5")
-        axes.legend(loc="lower right")
-
-    plots.save(draw, runs[0].with_name("pong.png"))
+    axes.axhline(run_pong.BOOK_MARK, color="black", linestyle=":", label="the book's mark")
+    axes.set(xlabel="minutes of training on two cores", ylabel="reward of a training game")
+    axes.set_title("Pong from pixels: a run ends when its last 100 games average over 19.5")
+    axes.legend(loc="lower right")
 
 
-if __name__ == "__main__":
-    runs = [Path(sys.argv[1], seed) for seed in sys.argv[2:] or "01234"]
-    for run in runs:
-        if not (run / "timing.json").exists():
-            measure(run, int(run.name))
-    report(runs)
+def short_run() -> tuple[DeepQNetwork, float]:
+    log = Log(settings := run_pong.Settings(steps=20_000, learn_after=0))
+    return run_pong.train(settings, log), float(np.median(log.table("learning")["speed"]))
+
+
+def crowded(_: Path) -> dict[str, str]:
+    """Where a turn of the loop goes, and the loop's speed beside a process that fills a core."""
+    calls = {
+        name: (DeepQNetwork, name) for name in ("choose_actions", "store_transitions", "learn")
+    }
+    with stopwatch(**calls, wait=(Games, "receive"), setup=(Games, "step")) as spent:
+        agent, alone = short_run()
+    spent["wait"] -= spent["setup"]  # `step`, which finds the background, calls `receive` too
+    each = {name: seconds * 1e3 / agent.learn_step_counter for name, seconds in spent.items()}
+    floor = floors.arithmetic_seconds(agent) * 1e3
+    busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    try:
+        beside = short_run()[1]
+    finally:
+        busy.kill()
+    return {
+        "pong_time": (
+            f"In a turn of the loop, `learn` takes {each['learn']:.1f} ms, of which the arithmetic "
+            f"alone would take {floor:.1f}. Choosing takes {each['choose_actions']:.1f}, storing "
+            f"{each['store_transitions']:.1f}, and waiting for the emulator {each['wait']:.1f}."
+        ),
+        "crowded": f"{beside / alone:.2f}",
+    }

@@ -1,24 +1,79 @@
-"""How often a lesson learns, over seeds 0 to N - 1.
+"""How often each lesson learns, and how `dqnlab train` does on Gymnasium's small tasks."""
 
-python benchmarks/seeds.py 20 maze
-python benchmarks/seeds.py 5 train Acrobot-v1
-"""
+import contextlib
+import io
+from pathlib import Path
+from typing import Any
 
-import sys
+import joblib
+from common import kept, spread, summary, table
 
-from common import over_seeds, spread
+from dqnlab.__main__ import main
 
-from dqnlab.__main__ import COMMANDS
+TUNED = {"LunarLander-v3": "200", "MountainCar-v0": "-110", "Acrobot-v1": "-85"}  # the targets
+GENERAL = {
+    "Taxi-v4": "about 8, the best possible",
+    "CartPole-v1": "475",
+    "CliffWalking-v1": "-13, the best possible",
+    "FrozenLake-v1": "0.74, the best possible",
+    "FrozenLake8x8-v1": "0.85",
+    "Blackjack-v1": "about -0.04, the best possible",
+}
 
-if __name__ == "__main__":
-    count, lesson, *flags = sys.argv[1:]
-    runs = over_seeds(COMMANDS[lesson][0], flags, range(int(count)))
-    print(
-        " ".join([lesson, *flags]) + f": {sum(bool(x['solved']) for x in runs)} of {count} solved"
+
+def one_run(folder: Path, command: list[str], seed: int) -> dict[str, Any]:
+    run = folder / f"{command[-1]}-{seed}"
+
+    def measure() -> dict[str, Any]:
+        with contextlib.redirect_stdout(io.StringIO()):
+            main([*command, "--seed", str(seed), "--no-show", "--out", str(run)])
+        return summary(run)
+
+    return kept(run.with_suffix(".json"), measure)
+
+
+def over_seeds(folder: Path, counts: dict[str, int]) -> dict[str, list[dict[str, Any]]]:
+    """The summaries of each command, on seeds from 0 up to its count."""
+    work = [(command.split(), seed) for command in counts for seed in range(counts[command])]
+    runs = iter(
+        joblib.Parallel(-1, batch_size=1)(joblib.delayed(one_run)(folder, *x) for x in work)
     )
-    for name in ("score", "steps", "seconds", "q_start", "success"):
-        if name in runs[0]:
-            print(f"  {name}: {spread((run[name] for run in runs), ',.6g')}")
-    for seed, run in enumerate(runs):
-        for finding in run["findings"]:
-            print(f"  seed {seed}: {finding}")
+    return {command: [next(runs) for _ in range(count)] for command, count in counts.items()}
+
+
+def findings(runs: list[dict[str, Any]]) -> int:
+    return sum(bool(run["findings"]) for run in runs)
+
+
+def lessons(folder: Path) -> dict[str, str]:
+    shown = {
+        "maze": ("q_start", ".4f", "max Q at the start is {}, against the true 0.729"),
+        "cartpole": ("score", ".1f", "the score is {}"),
+        "frozenlake": ("success", ".4f", "the exact chance of success is {}; the best is 0.7442"),
+    }
+    rows = []
+    for lesson, runs in over_seeds(folder, dict.fromkeys(shown, 20)).items():
+        name, form, words = shown[lesson]
+        rows.append([
+            f"`{lesson}`", sum(run["solved"] for run in runs),
+            spread((run["steps"] for run in runs), ",.0f"),
+            spread((run["seconds"] for run in runs), ".1f"),
+            words.format(spread((run[name] for run in runs), form)), findings(runs),
+        ])  # fmt: skip
+    header = ["lesson", "solved, of 20", "steps", "seconds", "result", "runs with a finding"]
+    return {"lessons": table(header, rows)}
+
+
+def gym_tasks(folder: Path) -> dict[str, str]:
+    marks = {**TUNED, **GENERAL}
+    found = over_seeds(folder, {f"train {env}": 5 if env in TUNED else 3 for env in marks})
+    rows = [
+        [
+            f"`{env}`", len(runs), f"{runs[0]['steps']:,}",
+            spread((run["score"] for run in runs), ".4g"), marks[env],
+            spread((run["seconds"] for run in runs), ".0f"), findings(runs),
+        ]
+        for env, runs in zip(marks, found.values(), strict=True)
+    ]  # fmt: skip
+    header = ["task", "seeds", "steps", "score", "to compare", "seconds", "runs with a finding"]
+    return {"gym_tasks": table(header, rows)}

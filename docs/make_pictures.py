@@ -4,7 +4,7 @@
 
 The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
 others are `classroom` (needs Xvfb and xdotool), `graph` (needs Chromium) and `pong`, which runs
-benchmarks/pong.py and takes half an hour. Runs are kept in runs/pictures and used again; delete
+that benchmark and takes half an hour. Runs are kept in runs/pictures and used again; delete
 that folder after changing the code.
 """
 
@@ -35,8 +35,8 @@ def from_a_command(name: str, files: set[str]) -> None:
 
 
 def pong() -> None:
-    subprocess.run([sys.executable, ROOT / "benchmarks/pong.py", "pong"], check=True)
-    keep(Path("pong/pong.png"), "pong.png")
+    scoreboard = [sys.executable, ROOT / "benchmarks/scoreboard.py"]
+    subprocess.run([*scoreboard, "pong", "--out", "."], check=True)  # it draws pong.png
     Path("pong.gif").unlink(missing_ok=True)
     main(["play", "pong/0", "--record", "pong.gif", "--steps", "250"])
     shutil.copy("pong.gif", PICTURES)

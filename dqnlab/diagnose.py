@@ -46,8 +46,8 @@ def _no_reward(log: Log) -> str | None:
     seen = "No reward was ever seen" if low == 0 else "No reward ever differed from the rest"
     return (
         f"{seen}: all {log.steps_done:,} steps gave {low:g}, so no action looks better than "
-        f"another. Try more --steps, or {more}."
-    )
+        "another. "
+    ) + _advice(log, steps="more --steps", hold="a larger --hold", e_greedy=more)
 
 
 def _still_exploring(log: Log) -> str | None:

@@ -1,0 +1,101 @@
+"""`dqnlab double`: what it finds, how fast, and how often its interval covers the truth."""
+
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from common import kept, spread, summary, table, timed
+from speed import bare_loop
+
+import run_pendulum
+from dqnlab import archive
+from dqnlab.pendulum import make_pendulum
+from dqnlab.verdict import interval
+from RL_brain import DeepQNetwork
+
+BUSY = "import numpy as np\nx = np.ones((32, 20))\nfor _ in range(400_000): (x @ x.T).max(axis=1)"
+
+
+def compare(run: Path, *flags: object) -> float:
+    measure = partial(timed, "double", "--no-show", "--out", run, *flags)
+    return kept(run.with_suffix(".json"), measure)
+
+
+def bare_updates(double_q: bool) -> float:
+    """Updates a second of the class alone, on the default comparison's task and settings."""
+    settings = run_pendulum.Settings(double_q=double_q)
+    agent = DeepQNetwork(settings.actions, 3, **settings.for_agent())
+    env = make_pendulum(settings.actions, time_limit=True)
+    seconds = bare_loop(agent, env, settings.steps, fill=settings.learn_after)
+    return agent.learn_step_counter / seconds
+
+
+def busy_seconds(processes: int) -> float:
+    began = time.monotonic()
+    for process in [subprocess.Popen([sys.executable, "-c", BUSY]) for _ in range(processes)]:
+        process.wait()
+    return time.monotonic() - began
+
+
+def double(folder: Path) -> dict[str, str]:
+    def bare_pairs() -> list[float]:
+        return joblib.Parallel(2)(map(joblib.delayed(bare_updates), (False, True) * 2))
+
+    bare = bare_pairs()
+    two = compare(folder / "two", "--jobs", 2)
+    bare += bare_pairs()
+    one = compare(folder / "one", "--jobs", 1)
+    trials = [archive.read(file, "trial") for file in (folder / "two/seeds").glob("*.npz")]
+    speeds = [trial["updates"] / trial["seconds"] for trial in trials]
+    training = sum(trial["seconds"] for trial in trials) / 2
+    whole = sum(trial["updates"] for trial in trials) / 2 / two
+    same = summary(folder / "one")["bias"] == summary(folder / "two")["bias"]
+    return {
+        "double": f"{spread(speeds, ',.0f')} | {spread(bare, ',.0f')} for the bare class "
+        f"| **{np.mean(speeds) / np.mean(bare):.2f}**",
+        "double_time": f"Of {two:.0f} s from launch to exit, each worker trains for "
+        f"{training:.0f}. Counting the rest as well, the ratio is {whole / np.mean(bare):.2f}.",
+        "workers": f"With `--jobs 1` the default comparison takes {one / two:.2f} times as long as "
+        f"with two, and gives {'the same' if same else 'DIFFERENT'} numbers. Two bare busy "
+        f"processes do {2 * busy_seconds(1) / busy_seconds(2):.2f} times the work of one.",
+        "bias_pendulum": bias_cells(summary(folder / "two")),
+        "coverage": coverage(np.subtract(*summary(folder / "two")["bias"].values())),
+    }
+
+
+def known_cases(folder: Path) -> dict[str, str]:
+    compare(folder / "maze", "--task", "maze", "--reward-noise", 1)
+    compare(folder / "noise", "--task", "max-of-noise")
+    compare(folder / "lure", "--task", "maximization-bias")
+    left = summary(folder / "lure")["left_at_end"]
+    return {
+        "bias_maze": bias_cells(summary(folder / "maze")),
+        "bias_noise": bias_cells(summary(folder / "noise")),
+        "left": f"{left['natural']:.1%} of natural runs and {left['double']:.1%} of double",
+    }
+
+
+def bias_cells(found: dict[str, Any]) -> str:
+    natural, double = (np.mean(found["bias"][arm]) for arm in ("natural", "double"))
+    difference = "{mean:.2f} ({low:.2f} to {high:.2f})".format(**found["difference"])
+    return f"{natural:+.2f} | {double:+.2f} | {difference}"
+
+
+def coverage(real: np.ndarray) -> str:
+    """One comparison's seeds stand in for all seeds: small comparisons are drawn from them."""
+    rng, rows = np.random.default_rng(0), []
+    for seeds in (3, 10, 20):
+        size = (seeds, 100_000)
+        draws = (
+            rng.normal(size=size),
+            rng.exponential(size=size) - 1,
+            rng.choice(real, size) - real.mean(),
+        )
+        found = map(interval, draws)
+        rows.append([seeds, *(f"{np.mean((x.low <= 0) & (x.high >= 0)):.1%}" for x in found)])
+    return table(["seeds", "normal", "exponential", "real"], rows)
