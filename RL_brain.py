@@ -254,7 +254,7 @@ class DeepQNetwork:
         if self.epsilon_increment is not None:
             self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
 
-    # That is all of DQN. What follows is optional reading.
+    # That is the whole update. What follows are details and variants, for a second reading.
 
     # ------------------------------------------------------------------ first weights, variants
 

@@ -69,7 +69,9 @@ class Settings(AgentSettings):
 def make_judge(settings: Settings) -> EnvJudge:
     make_env = partial(envs.make, settings.env, settings.time_limit)
     make_env().close()  # an unusable environment is refused here, before any work
-    return EnvJudge(settings.env, make_env, settings, solved_at=envs.threshold(settings.env))
+    judge = EnvJudge(settings.env, make_env, settings, solved_at=envs.threshold(settings.env))
+    judge.fingerprint = envs.fingerprint(settings.env)
+    return judge
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:

@@ -89,8 +89,8 @@ class Checks:
             )
         if not (may_be_empty or array.any()):
             raise InputError(
-                f"{name} allows no action. A state with no legal action must end the episode: "
-                "pass terminated=True."
+                f"{name} allows no action. A state with no legal action must end the episode, "
+                "with terminated=True."
             )
         return array.astype(bool)
 

@@ -41,13 +41,17 @@ def _no_reward(log: Log) -> str | None:
     # A constant reward, as in CartPole, still teaches if episodes differ in length.
     if low != high or (low != 0 and len(set(lengths)) > 1):
         return None
-    slower = hasattr(log.settings, "exploration")
-    more = "an --exploration that falls later" if slower else "a lower --e-greedy"
+    more = {}
+    if log.exploration <= 0.5:  # or it is too much already
+        scheduled = hasattr(log.settings, "exploration")
+        more["e_greedy"] = (
+            "an --exploration that falls later" if scheduled else "a lower --e-greedy"
+        )
     seen = "No reward was ever seen" if low == 0 else "No reward ever differed from the rest"
     return (
         f"{seen}: all {log.steps_done:,} steps gave {low:g}, so no action looks better than "
         "another. "
-    ) + _advice(log, steps="more --steps", hold="a larger --hold", e_greedy=more)
+    ) + _advice(log, steps="more --steps", hold="a larger --hold", **more)
 
 
 def _still_exploring(log: Log) -> str | None:

@@ -42,10 +42,10 @@ class EnvJudge(Judge):
         return rollouts(agent, envs, [env.reset(seed=seed + i) for i, env in enumerate(envs)], None)
 
     def test(self, agent: Any, to_beat: float) -> float:
-        """The mean of 100 test episodes, or of 10 if those already fail to beat `to_beat`."""
+        """The mean of 100 test episodes, or of 10 if those are clearly no better than `to_beat`."""
         seed = self.settings.seed_for("tests")
         first = self.play(agent, 10, seed)
-        if first.mean() <= to_beat:
+        if first.mean() + 2 * first.std(ddof=1) / len(first) ** 0.5 <= to_beat:
             return float(first.mean())
         return float(np.mean([*first, *self.play(agent, 90, seed + 10)]))
 

@@ -1,9 +1,6 @@
 """Any Gymnasium environment, in the form that `DeepQNetwork` takes."""
 
-import functools
-import inspect
-import runpy
-import sys
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces, wrappers
 
+from dqnlab import env_file
 from dqnlab.errors import InputError
 from dqnlab.keywords import DISCRETISE
 
@@ -23,7 +21,7 @@ def make(
     """The environment of a registered id or of FILE.py:CLASS, passed through `adapt`."""
     file, class_name = split(name)
     if file:
-        env = _from_file(file, class_name, render_mode)
+        env = env_file.load(file, class_name, render_mode)
     else:
         env = _from_registry(name, render_mode)
         limit = limit or gym.spec(name.split(":")[-1]).max_episode_steps
@@ -69,6 +67,12 @@ def threshold(name: str) -> float | None:
     return spec.reward_threshold if spec else None
 
 
+def fingerprint(name: str) -> str:
+    """It changes when an environment's file is edited."""
+    file, _ = split(name)
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file else ""
+
+
 def split(name: str) -> tuple[Path | None, str]:
     """FILE.py:CLASS as its two parts; an id as None and itself."""
     file, _, class_name = name.rpartition(":")
@@ -90,66 +94,3 @@ def _from_registry(name: str, render_mode: str | None) -> gym.Env[Any, Any]:
         raise InputError(f"{name} needs another package. {error}") from None
     except (gym.error.Error, ModuleNotFoundError) as error:
         raise InputError(f"{error} Give a registered id, or FILE.py:CLASS.") from None
-
-
-def _from_file(file: Path, class_name: str, render_mode: str | None) -> gym.Env[Any, Any]:
-    if not file.is_file():
-        raise InputError(f"{file} does not exist. Check the path.")
-    names = _run_file(file, file.read_bytes())
-    if not callable(make := names.get(class_name)):
-        raise InputError(f"{file} has no class or function named {class_name!r}.")
-    can_draw = render_mode in getattr(make, "metadata", {}).get("render_modes", ())
-    if not _accepts(make):
-        raise InputError(
-            f"{class_name} needs arguments. Give them defaults, or name a function that makes it."
-        )
-    draws = can_draw and _accepts(make, render_mode=render_mode)
-    env = make(render_mode=render_mode) if draws else make()
-    if not (
-        isinstance(env, gym.Env)
-        and all(hasattr(env, f"{x}_space") for x in ("action", "observation"))
-    ):
-        raise InputError(
-            f"{class_name} must be a gymnasium.Env that sets action_space and observation_space."
-        )
-    if not _accepts(env.reset, seed=0, options=None):
-        raise InputError(f"{class_name} needs: def reset(self, *, seed=None, options=None)")
-    return _CountsResults(env)
-
-
-def _accepts(function: Any, **keywords: Any) -> bool:
-    try:
-        inspect.signature(function).bind(**keywords)
-    except TypeError:
-        return False
-    return True
-
-
-class _CountsResults(gym.Wrapper[Any, Any, Any, Any]):
-    """Catches an environment that was written for the old gym."""
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        return self._counted("reset", self.env.reset(seed=seed, options=options), "observation")
-
-    def step(self, action: Any) -> Any:
-        return self._counted(
-            "step", self.env.step(action), "observation", "reward", "terminated", "truncated"
-        )
-
-    def _counted(self, method: str, result: Any, *names: str) -> Any:
-        if not (
-            isinstance(result, tuple)
-            and len(result) == len(names) + 1
-            and isinstance(result[-1], dict)
-        ):
-            raise InputError(
-                f"The environment's {method}() must return {', '.join(names)} and a dict of info."
-            )
-        return result
-
-
-@functools.cache
-def _run_file(file: Path, source: bytes) -> dict[str, Any]:
-    """The names that a file defines. `source` is in the key, so an edited file is run again."""
-    sys.path.append(str(file.parent))  # it may import its neighbours
-    return runpy.run_path(str(file), run_name=f"dqnlab_env_{file.stem}")

@@ -37,6 +37,7 @@ class Judge(ABC):
     scored_episodes = 100
     clips_rewards = False  # to between -1 and 1, for learning
     frames_a_second = 25
+    fingerprint = ""  # of a task that the user can edit between a run and its resumption
     landmark: Landmark | None = None
     action_names: Sequence[str] = ()
 

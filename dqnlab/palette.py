@@ -1,4 +1,4 @@
-"""Colours for every picture and window. They stay apart for colour-blind eyes."""
+"""How values and actions look: arrows, numbers, and colours that suit colour-blind eyes."""
 
 import numpy as np
 
@@ -25,3 +25,10 @@ def maze_image(layout: Layout, agent: Cell) -> np.ndarray:
 
 def rgb(colour: str) -> list[int]:
     return list(bytes.fromhex(colour[1:]))
+
+
+def amount(value: float) -> str:
+    """A reward or value of any size, in a few characters."""
+    if value == 0 or 0.01 <= abs(value) < 1_000:
+        return f"{value:.2f}"
+    return f"{value:.0f}" if 1_000 <= abs(value) < 1e6 else f"{value:.2g}"

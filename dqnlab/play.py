@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dqnlab import archive
 from dqnlab.errors import InputError
 from dqnlab.judge import Frame, Judge
+from dqnlab.palette import amount
 from dqnlab.plots import BLUE, ORANGE
 from dqnlab.window import open_window, photo
 
@@ -86,7 +87,7 @@ class Painter:
     def _bars(self, draw: ImageDraw.ImageDraw, left: int) -> None:
         q, legal = self.q, self.q[np.isfinite(self.q)]
         self.low, self.high = min(self.low, legal.min()), max(self.high, legal.max())
-        start, room = left + 84, PANEL - 2 * MARGIN - 84 - 56
+        start, room = left + 84, PANEL - 2 * MARGIN - 84 - 68
 
         def x(value: float) -> float:
             return start + room * (value - self.low) / max(self.high - self.low, 1e-9)
@@ -97,7 +98,7 @@ class Painter:
             y = 58 + (place + 0.5) * pitch
             name = self.names[action] if self.names else f"action {action}"
             draw.text((left, y), name.lower(), "black", self.font, anchor="lm")
-            number = f"{q[action]:.2f}" if np.isfinite(q[action]) else "illegal"
+            number = amount(q[action]) if np.isfinite(q[action]) else "illegal"
             draw.text((left + PANEL - 2 * MARGIN, y), number, "black", self.font, anchor="rm")
             if np.isfinite(q[action]):
                 ends = sorted([x(0), x(q[action])])

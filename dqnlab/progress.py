@@ -5,6 +5,7 @@ import sys
 from tqdm import tqdm
 
 from dqnlab.log import Log
+from dqnlab.palette import amount
 
 LINE_EVERY = 10  # seconds
 
@@ -44,7 +45,7 @@ class Progress:
         self._last = log.steps_done, log.seconds
         speed = (log.steps_done - step) / max(self._last[1] - second, 1e-9)
         episodes = len(log.tables["episodes"])
-        mean = f"{log.reward_100:.2f}" if episodes else "-"
+        mean = amount(log.reward_100) if episodes else "-"
         return (
             f"{log.steps_done:,} steps, {episodes:,} {log.judge.episode_word}s, "
             f"mean reward {mean}, exploration {log.exploration:.3f}, {speed:,.0f} steps/s"

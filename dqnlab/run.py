@@ -19,6 +19,7 @@ from dqnlab.diagnose import diagnose
 from dqnlab.errors import InputError
 from dqnlab.explain import Explainer
 from dqnlab.log import COLUMNS, Log
+from dqnlab.palette import amount
 from dqnlab.progress import Progress
 from dqnlab.resumable import Resumable
 from dqnlab.saving import AGENT_FILE
@@ -161,6 +162,7 @@ class Run(Log):
             "env": self._env.place() if self._env else None,
             "tables": {name: np.array(rows, float) for name, rows in self.tables.items()},
             "log": {name: getattr(self, name) for name in KEPT},
+            "task": self.judge.fingerprint,
             "playing": self._playing,
             "since": self._since,
             "seconds": self.seconds,
@@ -177,6 +179,10 @@ class Run(Log):
             self._playing = state["playing"]
         elif (self.path / AGENT_FILE).exists():  # this run will not come by that agent again
             self.best_score = self._kept_with()["score"]
+        if state.get("task", "") != self.judge.fingerprint:
+            self.best_score = -math.inf
+            self.changes.append(f"step {self.steps_done}: the environment's file was edited")
+            print("The environment's file has changed, so earlier tests no longer count.")
         self._since = tuple(state["since"])
         self._started -= state["seconds"]
         if self._extend and self.settings.steps <= self.steps_done:
@@ -226,8 +232,8 @@ class Run(Log):
         print(
             f"{'Stopped' if summary['interrupted'] else outcome} after {summary['steps']:,} steps "
             f"and {summary['seconds']:.1f} s. The saved agent, from step "
-            f"{summary['agent_step']:,}, scores {summary['score']:.2f} +- "
-            f"{summary['score_error']:.2f} on {episodes} fresh {self.judge.episode_word}s."
+            f"{summary['agent_step']:,}, scores {amount(summary['score'])} +- "
+            f"{amount(summary['score_error'])} on {episodes} fresh {self.judge.episode_word}s."
         )
         for line in (*self.judge.remarks(summary), *summary["findings"]):
             print(line)

@@ -78,6 +78,15 @@ class Parrot(gym.Env):
         reward = float(action == self.word)
         return self.reset()[0], reward, False, False, {}
 
+class Negative(Endless):
+    def look(self):
+        seen, info = super().look()
+        return {**seen, "light": (4,)}, info
+
+class Blind(Endless):
+    def look(self):
+        return {"light": (5,)}, {}
+
 class OldReset(Endless):
     def reset(self):
         return self.look()[0]
@@ -95,23 +104,49 @@ QUICK += " --e-greedy-increment 0.01"
 
 def train(name, flags):
     Path("my_env.py").write_text(SOURCE)
-    flags += " --test-every 500"
+    flags = f"--test-every 500 {flags}"
     main(["train", f"my_env.py:{name}", *QUICK.split(), *flags.split(), "--out", "run"])
     return summary("run")
 
 
+def q_by_light(name):
+    """Max Q with the light off and on. At discount 0.5 the best play earns 2.5 and 3.5."""
+    env, agent, found = envs.make(f"my_env.py:{name}"), DeepQNetwork.load("run"), {}
+    for seed in range(20):
+        observation, info = env.reset(seed=seed)
+        legal = info["action_mask"] == 1
+        found[legal[2]] = agent.q_values([observation])[0, legal].max()
+    return found[False], found[True]
+
+
 def test_an_endless_unscaled_masked_dict_environment_is_learned():
-    found = train("Endless", "--steps 2000")
+    found = train("Endless", "--steps 2500 --test-every None")
     assert found["score"] == pytest.approx(20 * 1.5, abs=1) and found["findings"] == []
-    env, agent = envs.make("my_env.py:Endless"), DeepQNetwork.load("run")
-    assert agent.q_values([env.reset()[0]]).max() == pytest.approx(3, abs=0.9)
+    assert q_by_light("Endless") == pytest.approx((2.5, 3.5), abs=0.3)
+    env = envs.make("my_env.py:Endless")
+    env.reset()
     assert [env.step(0)[3] for _ in range(1000)] == [False] * 999 + [True]
 
 
-def test_tiny_rewards_are_learned_as_well_and_q_stays_in_their_units():
-    assert train("Stingy", "--steps 2000")["score"] == pytest.approx(20 * 1.5e-5, abs=1e-5)
-    q = DeepQNetwork.load("run").q_values([envs.make("my_env.py:Stingy").reset()[0]])
-    assert q.max() == pytest.approx(3e-5, abs=0.9e-5)
+def test_tiny_rewards_are_learned_as_well_and_q_stays_in_their_units(capsys):
+    found = train("Stingy", "--steps 2500 --test-every None")
+    assert found["score"] == pytest.approx(20 * 1.5e-5, abs=1e-5)
+    assert q_by_light("Stingy") == pytest.approx((2.5e-5, 3.5e-5), abs=0.3e-5)
+    assert "scores 0.0003 +- " in capsys.readouterr().out
+
+
+def test_after_an_edit_of_the_environment_old_tests_no_longer_count(capsys):
+    train("Endless", "--steps 500")
+    Path("my_env.py").write_text(SOURCE.replace("seen, reward, False", "seen, reward - 5, False"))
+    main("resume run --steps 1000".split())
+    assert summary("run")["agent_step"] == 1000 and "has changed" in capsys.readouterr().out
+
+
+def test_ten_hard_episodes_do_not_hide_a_better_agent(monkeypatch):
+    judge = run_gym.make_judge(run_gym.Settings())
+    scores = {10: np.array([0, 8] * 5), 90: np.full(90, 14)}
+    monkeypatch.setattr(judge, "play", lambda agent, episodes, seed: scores[episodes])
+    assert (judge.test(None, to_beat=6), judge.test(None, to_beat=7)) == (13, 4)
 
 
 def test_tuned_settings_go_with_their_task_and_flags_win_over_them():
@@ -187,6 +222,8 @@ def test_every_kind_of_observation_becomes_a_vector_or_an_image(space, shape):
         ("my_env.py:Other", "no class or function named 'Other'"),
         ("my_env.py:OldReset", "seed=None"),
         ("my_env.py:OldStep", "terminated, truncated"),
+        ("my_env.py:Negative", r"observation\['light'\]\[0\] is 4, which does not fit Discrete"),
+        ("my_env.py:Blind", "does not fit Dict"),
         ("my_env.py:Needy", "needs arguments"),
         ("CartPole", "with its version: CartPole-v1"),
         ("gone.py:MyEnv", "does not exist"),
