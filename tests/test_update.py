@@ -195,3 +195,11 @@ def test_an_observation_of_zeros_still_trains_every_layer():
     _, *before = weights(agent)  # the first layer's weights multiply the zeros
     agent.learn()
     assert not any(map(np.array_equal, before, weights(agent)[1:]))
+
+
+def test_a_new_row_gets_the_highest_priority_so_far():
+    agent = DeepQNetwork(3, 4, prioritized=True, seed=0)
+    agent.store_transition([0] * 4, 0, 1000, [0] * 4, True)
+    error = agent.learn().td_error[0]
+    agent.store_transition([0] * 4, 0, 0, [0] * 4, True)
+    assert agent.memory.priorities.leaves[1] == pytest.approx(error**0.6, rel=1e-4)
