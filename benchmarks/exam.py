@@ -2,9 +2,7 @@
 
 import contextlib
 import importlib
-import json
 from pathlib import Path
-from typing import Any
 
 import gymnasium as gym
 import joblib
@@ -28,22 +26,22 @@ RUNS = {
 }
 
 
-def settings_for(bsuite_id: str, **changes: Any) -> run_gym.Settings:
+def settings_for(bsuite_id: str) -> run_gym.Settings:
     never = 10**9
     return run_gym.Settings(
         env="Exam-v0", seed=int(bsuite_id.split("/")[1]), steps=2_000_000, time_limit=never,
-        test_every=None, check_every=never, **{**CHANGES, **changes},
+        test_every=None, check_every=never, **CHANGES,
     )  # fmt: skip
 
 
-def sit(bsuite_id: str, **changes: Any) -> list[dict[str, float]]:
+def sit(bsuite_id: str) -> list[dict[str, float]]:
     """bsuite's log. The random play that measures the scaling counts against us like any other."""
     from exam_env import Exam, Finished
 
     rows: list[dict[str, float]] = []
     gym.registry.pop("Exam-v0", None)
     gym.register("Exam-v0", lambda: Exam(bsuite_id, rows), disable_env_checker=True)
-    settings = settings_for(bsuite_id, **changes)
+    settings = settings_for(bsuite_id)
     with contextlib.suppress(Finished):
         run_gym.train(settings, Log(settings))
     return rows
@@ -64,8 +62,7 @@ def _log_of(folder: Path, side: str, bsuite_id: str) -> list[dict[str, float]]:
     file = folder / f"{side}-{bsuite_id.replace('/', '-')}.json"
     if side == "ours":
         return kept(file, lambda: sit(bsuite_id))
-    ours = json.loads(json.dumps(vars(settings_for(bsuite_id))))
-    return kept(file, lambda: peer("sit_exam", 1, bsuite_id, ours))
+    return kept(file, lambda: peer("sit_exam", 1, bsuite_id, vars(settings_for(bsuite_id))))
 
 
 def exam(folder: Path) -> dict[str, str]:

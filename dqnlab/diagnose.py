@@ -4,6 +4,8 @@ import numpy as np
 
 from dqnlab.log import Log
 
+MOSTLY_RANDOM = 0.5  # exploration above this has not fallen
+
 
 def diagnose(log: Log, solved: bool | None) -> list[str]:
     findings = [_impossible_q(log), _no_reward(log), _forgotten(log)]
@@ -42,7 +44,7 @@ def _no_reward(log: Log) -> str | None:
     if low != high or (low != 0 and len(set(lengths)) > 1):
         return None
     more = {}
-    if log.exploration <= 0.5:  # or it is too much already
+    if log.exploration <= MOSTLY_RANDOM:  # or it is too much already
         scheduled = hasattr(log.settings, "exploration")
         more["e_greedy"] = (
             "an --exploration that falls later" if scheduled else "a lower --e-greedy"
@@ -55,7 +57,7 @@ def _no_reward(log: Log) -> str | None:
 
 
 def _still_exploring(log: Log) -> str | None:
-    if log.exploration <= 0.5 or not log.settings.less_exploration:
+    if log.exploration <= MOSTLY_RANDOM or not log.settings.less_exploration:
         return None
     return (
         f"Exploration never fell: {log.exploration:.0%} of the actions were still random at step "

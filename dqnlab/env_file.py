@@ -52,14 +52,14 @@ class _Checked(gym.Wrapper[Any, Any, Any, Any]):
     """Catches an environment written for the old gym, and observations that would be misread."""
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        return self._counted("reset", self.env.reset(seed=seed, options=options), "observation")
+        return self._checked("reset", self.env.reset(seed=seed, options=options), "observation")
 
     def step(self, action: Any) -> Any:
-        return self._counted(
+        return self._checked(
             "step", self.env.step(action), "observation", "reward", "terminated", "truncated"
         )
 
-    def _counted(self, method: str, result: Any, *names: str) -> Any:
+    def _checked(self, method: str, result: Any, *names: str) -> Any:
         if not (
             isinstance(result, tuple)
             and len(result) == len(names) + 1
@@ -80,7 +80,9 @@ def _require_fit(value: Any, space: gym.Space[Any], name: str) -> None:
     elif isinstance(space, spaces.Tuple):
         parts, fits = dict(enumerate(space)), np.iterable(value) and len([*value]) == len(space)
     elif isinstance(space, spaces.Discrete):
-        fits = np.size(value) == 1 and value in range(space.start, space.start + space.n)
+        # `range` finds a Python int at once, but compares a numpy one with each of its members.
+        allowed = range(space.start, space.start + space.n)
+        fits = np.size(value) == 1 and np.asarray(value).item() in allowed
     elif isinstance(space, spaces.Box):
         fits = np.size(value) == space.low.size
     else:
