@@ -18,27 +18,24 @@ As in TensorFlow 1, the graph is built once and holds no numbers: `sess.run` fee
 placeholders and hands back arrays. The interface is that of Morvan Zhou's tutorial.
 """
 
-import math
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, Literal, Self
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqnlab import checks, device, keywords, saving
-from dqnlab.frames import FrameMemory
-from dqnlab.memory import Batch, Memory
-from dqnlab.plots import show_history
-from dqnlab.session import Session
-from dqnlab.tf1 import tf
-from dqnlab.update import Update
+from dqnlab.agent import checks, descent
+from dqnlab.agent.base import NetworkState
+from dqnlab.agent.layers import Layers, scale_input
+from dqnlab.agent.tf1 import tf
+from dqnlab.agent.update import Update
+from dqnlab.plots.history import show_history
+from dqnlab.settings.keywords import Keywords
 
 
-class DeepQNetwork:
+class DeepQNetwork(NetworkState):
     """A DQN agent with a graph, a session and a random generator of its own."""
-
-    kind = "DeepQNetwork"  # its name in saved files
 
     def __init__(
         self,
@@ -52,68 +49,21 @@ class DeepQNetwork:
         batch_size: int = 32,
         e_greedy_increment: float | None = None,  # start at 0, and add this after each update
         output_graph: bool | str | PathLike[str] = False,  # for TensorBoard; True means logs/
-        *,
-        double_q: bool = False,  # one net picks the next action, the other values it
-        dueling: bool = False,  # learn a state's value apart from each action's advantage
-        prioritized: bool = False,  # replay surprising steps more often
-        n_step: int = 1,  # real rewards to add up before trusting the target net
-        hidden: Sequence[int] = (10,),
-        seed: int | None = None,
-        conv: Literal["nature"] | Sequence[Sequence[int]] | None = None,  # (filters, size, stride)
-        init: Literal["tutorial", "scaled"] | None = None,  # the first weights: see `_weights`
-        input_mean: ArrayLike = 0,  # the net sees (observation - input_mean) / input_std
-        input_std: ArrayLike | None = None,  # 1 for vectors, 255 for images
-        q_scale: float = 1,  # the size of a usual reward: the net learns Q in these units
-        optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop",
-        adam_epsilon: float = 1e-8,
-        loss: Literal["squared", "huber"] = "squared",
-        lr_schedule: Sequence[Sequence[float]] | None = None,  # (update, factor), joined by lines
-        max_grad_norm: float | None = None,
-        tau: float | None = None,  # instead of replacing, move the target this far each update
-        priority_beta: float = 0.5,  # how much of prioritized replay's skew to undo; 1 is all
-        hold: int = 1,  # keep to one random action for up to this many steps
-        threads: int = 1,  # for the arithmetic; 0 is every core
+        **more: object,  # double_q, dueling, hidden, seed...: see docs/reference.md
     ) -> None:
-        self.keywords = keywords.checked(locals())
-        shape = tuple(self.keywords["n_features"])
-        images = len(shape) == 3
-        self.n_actions = n_actions
-        self.n_features: Any = shape if images else shape[0]
-        self.lr, self.gamma = learning_rate, reward_decay
-        self.epsilon_max, self.epsilon_increment = e_greedy, e_greedy_increment
-        self.epsilon = e_greedy if e_greedy_increment is None else 0.0
-        self.replace_target_iter, self.tau = replace_target_iter, tau
-        self.memory_size, self.batch_size = memory_size, batch_size
-        self.double_q, self.priority_beta, self.q_scale = double_q, priority_beta, float(q_scale)
-        self.memory_counter = self.learn_step_counter = 0
-        self.cost_his: list[float] = []  # one entry per update
-        self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
-        self.hold = hold
-        self._held: dict[str, tuple[int, list[float]]] = {}  # by game: steps left, and the dice
-        self.rng = np.random.default_rng(seed)
-
-        self._check = checks.Checks(shape, n_actions)
-        self.memory = (FrameMemory if images else Memory)(
-            int(memory_size), shape, n_actions, n_step, prioritized
-        )
-        self.device = device.best_device(images)
-        with tf.Graph().as_default() as graph, tf.device(self.device):
-            self._build_graph(shape)
-            self.sess = Session(graph, device.session_config(self.device, images, threads))
-            self.sess.run(tf.global_variables_initializer())
-            if output_graph:
-                tf.summary.FileWriter(
-                    "logs" if output_graph is True else output_graph, graph
-                ).close()
+        super().__init__(Keywords.read(locals(), more))  # the memory, the counters, save and load
+        with tf.Graph().as_default(), tf.device(self.device):
+            self._build_graph()
+            self._start_session(output_graph)
 
     # ------------------------------------------------------------------ the graph, built once
 
-    def _build_graph(self, shape: tuple[int, ...]) -> None:
+    def _build_graph(self) -> None:
         # The inputs: a batch of transitions from memory.
-        self.s = tf.placeholder(self._check.dtype, [None, *shape], "s")
+        self.s = tf.placeholder(self.check.dtype, [None, *self.check.shape], "s")
         self.a = tf.placeholder(tf.int32, [None], "a")
         self.r = tf.placeholder(tf.float32, [None], "r")
-        self.s_ = tf.placeholder(self._check.dtype, [None, *shape], "s_")
+        self.s_ = tf.placeholder(self.check.dtype, [None, *self.check.shape], "s_")
         self.discount = tf.placeholder(tf.float32, [None], "discount")  # gamma, or 0 at an ending
         self.legal_ = tf.placeholder(tf.bool, [None, self.n_actions], "legal_")
         self.weight = tf.placeholder(tf.float32, [None], "weight")  # 1 unless prioritized
@@ -121,7 +71,7 @@ class DeepQNetwork:
         self.rate = tf.placeholder(tf.float32, [], "learning_rate")
 
         # Two nets of one design, each with its own weights.
-        x, x_ = self._scaled(self.s), self._scaled(self.s_)
+        x, x_ = scale_input(self.s, self.keywords), scale_input(self.s_, self.keywords)
         self.q_eval = self._net(x, "eval_net")  # [batch, n_actions]
         self.q_next = self._net(x_, "target_net")  # [batch, n_actions]
         e_params = tf.get_collection("eval_net_params")
@@ -140,14 +90,13 @@ class DeepQNetwork:
         # The cost: how far the left side is from the right, for the action that was taken.
         with tf.variable_scope("loss"):
             self.td_error = self.q_target - self._of_action(self.q_eval, self.a)  # [batch]
-            penalty = self._huber if self.keywords["loss"] == "huber" else tf.square
-            self.loss = tf.reduce_mean(self.weight * penalty(self.td_error))
+            squares = descent.penalty(self.td_error, self.keywords)  # or Huber's loss, if asked
+            self.loss = tf.reduce_mean(self.weight * squares)
             self.mean_q = tf.reduce_mean(tf.reduce_max(self.q_eval, axis=1))  # for the Q curve
 
-        # One step downhill, for the eval net only. By default `_tamed` changes nothing.
+        # One step downhill, for the eval net only.
         with tf.variable_scope("train"):
-            gradients = self._tamed(tf.gradients(self.loss, e_params, gate_gradients=True))
-            self.train_op = self._optimizer().apply_gradients(zip(gradients, e_params, strict=True))
+            self.train_op = descent.minimize(self.loss, e_params, self.rate, self.keywords)
 
         # The target net never learns. It is overwritten by the eval net, or drawn toward it.
         with tf.variable_scope("replace_target"):
@@ -156,22 +105,21 @@ class DeepQNetwork:
             if self.tau:
                 self.soft_update_op = tf.group([t.assign_add(self.tau * (e - t)) for t, e in pairs])
 
-    def _net(self, x: tf.Tensor, net: str) -> tf.Tensor:
+    def _net(self, x: tf.Tensor, scope: str) -> tf.Tensor:
         """Observations in, a Q value for each action out. One scope is one set of weights."""
-        with tf.variable_scope(net, reuse=tf.AUTO_REUSE):
-            x, n = self._conv_layers(x, net) if x.shape.rank == 4 else (x, 1)  # n counts layers
-            for units in self.keywords["hidden"]:
-                x, n = tf.nn.relu(self._dense(x, units, net, n)), n + 1
-            head = self._dueling if self.keywords["dueling"] else self._dense
-            q = head(x, self.n_actions, net, n, gain=0.1)  # [batch, n_actions]
-            return q if self.q_scale == 1 else q * self.q_scale
-
-    def _dense(
-        self, x: tf.Tensor, units: int, net: str, n: int, gain: float = 1, name: str = ""
-    ) -> tf.Tensor:
-        with tf.variable_scope(name or f"l{n}"):
-            w, b = self._weights(net, n, [x.shape[1], units], gain)
-            return tf.nn.bias_add(x @ w, b)  # [batch, units]
+        with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):
+            layers = Layers(scope, self.keywords, self.rng)
+            for filters, size, stride in self.keywords.conv or ():  # only for images
+                x = layers.conv(x, filters, size, stride)
+            for units in self.keywords.hidden:
+                x = layers.dense(x, units)  # [batch, units]
+            if self.keywords.dueling:  # Wang et al. 2016: every step teaches V, whatever its action
+                value = layers.output(x, 1, "Value")
+                advantage = layers.output(x, self.n_actions, "Advantage")
+                q = value + (advantage - tf.reduce_mean(advantage, axis=1, keepdims=True))
+            else:
+                q = layers.output(x, self.n_actions)
+            return layers.in_reward_units(q)  # [batch, n_actions]
 
     def _of_action(self, q: tf.Tensor, a: tf.Tensor) -> tf.Tensor:
         """q[i, a[i]] for each row i: [batch, n_actions] -> [batch]."""
@@ -180,38 +128,37 @@ class DeepQNetwork:
     # ------------------------------------------------------------------ act, store, learn
 
     def choose_action(self, observation: ArrayLike, action_mask: ArrayLike | None = None) -> int:
-        """The best action with chance epsilon, and otherwise any legal one."""
-        s = self._check.observation(observation)
-        actions_value = self.sess.run(self.q_eval, feed_dict={self.s: s[np.newaxis]})
-        return self._epsilon_greedy(actions_value[0].tolist(), action_mask)
+        """Epsilon-greedy: the best action with chance epsilon, and otherwise any legal one."""
+        s, legal = self.check.observation(observation), self.check.legal_actions(action_mask)
+        if self.random.uniform() < self.epsilon:
+            actions_value = self.sess.run(self.q_eval, feed_dict={self.s: s[np.newaxis]})[0]
+            return self.random.choice(self._best(actions_value, legal))
+        return self.random.choice(legal)
 
-    def _epsilon_greedy(self, q: list[float], mask: ArrayLike | None, game: int = 0) -> int:
+    def _best(self, actions_value: np.ndarray, legal: Sequence[int]) -> list[int]:
+        """The legal action with the largest Q, or all of those that tie for it."""
+        q = actions_value.tolist()
         checks.finite(sum(q), "Q", self.learn_step_counter)
-        choices = self._check.legal_actions(mask)
-        # Two dice between 0 and 1: whether to be greedy, and which of the choices to take.
-        whether, which = self.rng.random(2).tolist() if self.hold == 1 else self._held_dice(game)
-        if whether < self.epsilon:
-            best = max(q[a] for a in choices)
-            choices = [a for a in choices if q[a] == best]  # more than one only in a tie
-        return choices[int(which * len(choices))]
+        largest = max(q[a] for a in legal)
+        return [a for a in legal if q[a] == largest]
 
     def store_transition(
         self,
         s: ArrayLike,
         a: ArrayLike,
-        r: Any,
+        r: SupportsFloat,
         s_: ArrayLike,
         terminated: bool | None = None,  # the episode truly ended: nothing follows s_
         truncated: bool = False,  # a time limit cut it off: s_ still had a future
         action_mask_: ArrayLike | None = None,  # the actions that are legal at s_
     ) -> None:
         """Remember one step. Once the memory is full, the oldest step makes way."""
-        self._remember(0, self._check.transition(s, a, r, s_, terminated, truncated, action_mask_))
+        self._store(self.check.transition(s, a, r, s_, terminated, truncated, action_mask_))
 
-    def _remember(self, game: int, step: checks.Step) -> None:
+    def _store(self, step: checks.Step, game: int = 0) -> None:
         s, a, r, s_, terminated, truncated, legal_ = step
         if terminated is None and self.memory.jumps(game, s):  # it ended, and we were not told
-            self._check.warn_of_restart()
+            self.check.warn_of_restart()
         discount = 0.0 if terminated else self.gamma
         self.memory.add(game, s, a, r, s_, discount, legal_, episode_over=terminated or truncated)
         self.memory_counter += 1
@@ -231,131 +178,56 @@ class DeepQNetwork:
         replace = updates == 0 or (not self.tau and updates % self.replace_target_iter == 0)
         if replace or self.tau:
             self.sess.run(self.replace_target_op if replace else self.soft_update_op)
-        both_rules = self._ask_both_rules(feed) if explain else {}
+        both_rules = self._compare_rules(feed) if explain else {}
 
         # 3. One run of the graph makes the targets, measures the cost and changes the weights.
         shown = [self.q_eval, self.q_next, self.q_target, self.td_error, self.loss, self.mean_q]
         *results, _ = self.sess.run([*shown, self.train_op], feed_dict=feed)
         q_eval, q_next, q_target, td_error, cost, mean_q = results
 
-        # 4. A breakpoint here shows every number above as a numpy array.
-        self._keep_books(batch, td_error, float(cost), float(mean_q))
+        # 4. Note the cost, and explore a little less. A breakpoint here shows every number above.
+        self._record_update(float(cost), float(mean_q))
+        self.memory.reprioritize(batch, td_error)
+        if self.epsilon_increment is not None:
+            self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
         return Update(
             *batch, q_eval, q_next, q_target, td_error, float(cost), updates + 1, self.double_q,
             replace, q_after=self.q_values(batch.s) if explain else None, **both_rules,
         )  # fmt: skip
 
-    def _keep_books(self, batch: Batch, td_error: np.ndarray, cost: float, mean_q: float) -> None:
-        checks.finite(cost, "The cost", self.learn_step_counter + 1)
-        self.memory.reprioritize(batch, td_error)
-        self.cost_his.append(cost)
-        self.q_his.append(mean_q)
-        self.learn_step_counter += 1
-        if self.epsilon_increment is not None:
-            self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
+    # That is the whole algorithm. The rest is for playing many games at once, and for looking.
 
-    # That is the whole update. What follows are details and variants, for a second reading.
-
-    # ------------------------------------------------------------------ first weights, variants
-
-    def _weights(self, net: str, n: int, shape: list[int], gain: float = 1) -> tuple[Any, Any]:
-        """Layer n's weights and biases, filed in the net's collection."""
-        if self.keywords["init"] == "tutorial":
-            spread, bias = 0.3, 0.1
-        else:  # scaled to the number of inputs, so that signals keep their size through any depth
-            spread = gain / math.sqrt(math.prod(shape[:-1]))
-            bias = 0.01 if len(shape) == 2 else 0.0  # or an input of zeros wakes no dense unit
-        normal = tf.random_normal_initializer(0.0, spread, seed=int(self.rng.integers(2**31)))
-        filed = {"collections": [f"{net}_params", tf.GraphKeys.GLOBAL_VARIABLES]}
-        w = tf.get_variable(f"w{n}", shape, initializer=normal, **filed)
-        b = tf.get_variable(f"b{n}", shape[-1:], initializer=tf.constant_initializer(bias), **filed)
-        return w, b
-
-    def _scaled(self, s: tf.Tensor) -> tf.Tensor:
-        """Observations as the nets want them: floats near 0, and an image's frames last."""
-        mean, std = (np.float32(self.keywords[name]) for name in ("input_mean", "input_std"))
-        with tf.name_scope("input"):
-            x = tf.cast(s, tf.float32)
-            x = x - mean if np.any(mean != 0) else x
-            x = x * (1 / std) if np.any(std != 1) else x
-            return tf.transpose(x, [0, 2, 3, 1]) if s.shape.rank == 4 else x
-
-    def _conv_layers(self, x: tf.Tensor, net: str) -> tuple[tf.Tensor, int]:
-        """Images in, a flat vector out; and the number of the next layer."""
-        for n, (filters, size, stride) in enumerate(self.keywords["conv"], 1):
-            with tf.variable_scope(f"l{n}"):  # [batch, height, width, filters]
-                w, b = self._weights(net, n, [size, size, x.shape[-1], filters])
-                x = tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, w, stride, "VALID"), b))
-        return tf.reshape(x, [-1, math.prod(x.shape[1:])]), len(self.keywords["conv"]) + 1
-
-    def _dueling(self, x: tf.Tensor, units: int, net: str, n: int, gain: float) -> tf.Tensor:
-        """Wang et al. 2016: Q = V + A - mean A, so every step teaches V, whatever its action."""
-        value = self._dense(x, 1, net, n, gain, "Value")
-        advantage = self._dense(x, units, net, n, gain, "Advantage")
-        return value + (advantage - tf.reduce_mean(advantage, axis=1, keepdims=True))
-
-    def _huber(self, error: tf.Tensor) -> tf.Tensor:
-        """A parabola within 1 (times q_scale) and a line beyond, so that no one error dominates."""
-        within = tf.clip_by_value(error, -self.q_scale, self.q_scale)
-        return within * (error - within / 2)
-
-    def _tamed(self, gradients: list[tf.Tensor]) -> list[tf.Tensor]:
-        """The gradients as they would be with rewards near 1, and no longer than allowed."""
-        if self.q_scale != 1:  # it entered them twice: in the error, and in the net's last step
-            gradients = [gradient / self.q_scale**2 for gradient in gradients]
-        limit = self.keywords["max_grad_norm"]
-        return tf.clip_by_global_norm(gradients, limit)[0] if limit else gradients
-
-    def _optimizer(self) -> Any:
-        return {
-            "rmsprop": tf.train.RMSPropOptimizer(self.rate),
-            "adam": tf.train.AdamOptimizer(self.rate, epsilon=self.keywords["adam_epsilon"]),
-            "sgd": tf.train.GradientDescentOptimizer(self.rate),
-        }[self.keywords["optimizer"]]
-
-    def _held_dice(self, game: int) -> list[float]:
-        """Dabney et al. 2021: random steps cancel out, so one throw may stand for many steps."""
-        left, dice = self._held.get(str(game), (0, []))
-        if left == 0:
-            length, *dice = self.rng.random(3).tolist()
-            left = min(int(1 / (1 - length)), self.hold)  # n steps or more, with chance 1 / n
-        self._held[str(game)] = left - 1, dice
-        return dice
-
-    @property
-    def current_learning_rate(self) -> float:
-        if not self.keywords["lr_schedule"]:
-            return self.lr
-        updates, factors = zip(*self.keywords["lr_schedule"], strict=True)
-        return self.lr * float(np.interp(self.learn_step_counter, updates, factors))
-
-    # ------------------------------------------------------------------ parallel games
-
-    def choose_actions(self, observations: ArrayLike, action_masks: Any = None) -> np.ndarray:
+    def choose_actions(
+        self, observations: ArrayLike, action_masks: ArrayLike | None = None
+    ) -> np.ndarray:
         """`choose_action` for several games in one pass of the net. Row i is game i."""
-        games = checks.per_game(q=self.q_values(observations).tolist(), action_masks=action_masks)
-        return np.array([self._epsilon_greedy(q, mask, i) for i, (q, mask) in enumerate(games)])
+        actions = []
+        games = checks.per_game(q=self.q_values(observations), action_masks=action_masks)
+        for game, (actions_value, mask) in enumerate(games):
+            legal, greedy = self.check.legal_actions(mask), self.random.uniform(game) < self.epsilon
+            actions.append(
+                self.random.choice(self._best(actions_value, legal) if greedy else legal)
+            )
+        return np.array(actions)
 
     def store_transitions(
-        self, s: Any, a: Any, r: Any, s_: Any,
-        terminated: Any = None, truncated: Any = None, action_masks_: Any = None,
+        self, s: ArrayLike, a: ArrayLike, r: ArrayLike, s_: ArrayLike,
+        terminated: ArrayLike | None = None, truncated: ArrayLike | None = None,
+        action_masks_: ArrayLike | None = None,
     ) -> None:  # fmt: skip
         """`store_transition` for several games. If any row is bad, none is stored."""
         games = checks.per_game(
             s=s, a=a, r=r, s_=s_, terminated=terminated, truncated=truncated, masks=action_masks_
         )
-        for game, step in enumerate([self._check.transition(*row) for row in games]):
-            self._remember(game, step)
-
-    # ------------------------------------------------------------------ look and keep
+        for game, step in enumerate([self.check.transition(*row) for row in games]):
+            self._store(step, game)
 
     def q_values(self, observations: ArrayLike) -> np.ndarray:
         """The eval net's values, [batch, n_actions]. Looking changes nothing."""
-        s = self._check.observations(observations)
-        return self.sess.run(self.q_eval, feed_dict={self.s: s})
+        return self.sess.run(self.q_eval, feed_dict={self.s: self.check.observations(observations)})
 
-    def _ask_both_rules(self, feed: dict[tf.Tensor, Any]) -> dict[str, Any]:
-        """Run the target's part of the graph with the switch off, then on, and train nothing."""
+    def _compare_rules(self, feed: dict[tf.Tensor, Any]) -> dict[str, Any]:
+        """Run the target's part of the graph with double_q off, then on, and train nothing."""
         answers = {"q_eval_next": self.q_values(feed[self.s_])}
         for rule, switch in (("natural", False), ("double", True)):
             answers[f"a_{rule}"], answers[f"target_{rule}"] = self.sess.run(
@@ -370,15 +242,3 @@ class DeepQNetwork:
     def plot_q(self, path: str | PathLike[str] | None = None) -> None:
         """Show the mean max Q of each update's batch, or save the picture to `path`."""
         show_history(self.q_his, "q", path)
-
-    def save(self, path: str | PathLike[str], memory: bool = True) -> None:
-        """Write all that learning needs to go on exactly. `memory=False` makes a small file."""
-        saving.save(self, path, memory)
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        """The agent in a file that `save` wrote, or in a run folder."""
-        return saving.load(cls, path)
-
-    get_state = saving.get_state
-    set_state = saving.set_state

@@ -1,8 +1,8 @@
 """Does `double_q` cut overestimation? Train both ways on paired seeds, and measure.
 
-Bias is the agent's max Q at some probe states, minus the discounted return that its own greedy
-policy really earns from them, averaged over training. The two arms of a seed start from the same
-weights and draw the same random numbers, so what differs between them is the rule.
+Bias is the agent's max Q, minus the discounted return that its own greedy policy really earns.
+The two runs of a seed start from the same weights and draw the same random numbers, so what
+differs between them is the rule.
 
     python double_dqn.py                                  Pendulum, 10 seeds
     python double_dqn.py --task maze --reward-noise 1
@@ -11,101 +11,54 @@ weights and draw the same random numbers, so what differs between them is the ru
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Any
 
-import tyro
-from tyro.conf import Suppress, arg
+import numpy as np
 
-import run_cartpole
-import run_frozenlake
-import run_gym
-import run_maze
-import run_pendulum
-import run_pong
-from dqnlab import keywords, textbook
-from dqnlab.cli import plain_errors
-from dqnlab.comparison import Comparison
-from dqnlab.plan import Task, plan_trials
-
-# Each task is a lesson. Both arms must train equally long, so nothing stops when it is solved.
-TASKS = {
-    "pendulum": Task(run_pendulum),
-    "maze": Task(run_maze),
-    "frozenlake": Task(run_frozenlake, dict(steps=60_000), fixed=dict(test_episodes=0)),
-    "cartpole": Task(run_cartpole, dict(steps=15_000), fixed=dict(test_every=None)),
-    "pong": Task(run_pong, dict(steps=200_000), dict(stop=False), seeds=3, slow=True),
-}
-ANY_OTHER = Task(run_gym, dict(steps=30_000), fixed=dict(test_every=None))
+from dqnlab.archive import Data
+from dqnlab.commands.lessons import lesson_for_task
+from dqnlab.commands.sweeps import run_sweep
+from dqnlab.studies import textbook
+from dqnlab.studies.comparison import ComparisonSettings as Settings
+from dqnlab.studies.comparison import plan_comparison
+from dqnlab.studies.plan import Plan
+from dqnlab.studies.report import report
+from dqnlab.studies.runs import Runs
+from dqnlab.studies.trial import Key
 
 
-@dataclass(kw_only=True)
-class Settings:
-    """Compare double_q off and on over paired seeds. Any other flag of the task's lesson, such as
-    --learning-rate, may be given too, and holds for both arms."""
-
-    task: str = "pendulum"
-    """pendulum, maze, cartpole, frozenlake, pong, max-of-noise, maximization-bias, a Gymnasium
-    id, or FILE.py:CLASS."""
-    seeds: int | None = None
-    """The number of paired seeds. By default 10, and 3 for Pong."""
-    seed: int = 0
-    """The first seed."""
-    jobs: int | None = None
-    """Runs at a time; by default one for each core. With 1, breakpoints fire."""
-    cluster: str | None = None
-    """The address of a Dask scheduler to run on."""
-    compare: tuple[str, ...] = ("double_q",)
-    """NAME of a switch, or NAME and two values: what differs between the arms."""
-    vary: tuple[str, ...] = ()
-    """NAME and some values: repeat the comparison for each, and draw bias against them."""
-    preset: str | None = None
-    """One of the lesson's presets."""
-    steps: int | None = None
-    """Steps in each run."""
-    reward_noise: float | None = None
-    """The standard deviation of noise added to the rewards."""
-    actions: int | None = None
-    """The number of actions, for pendulum and the two textbook cases."""
-    reward_decay: Annotated[float | None, arg(aliases=["--discount"])] = None
-    """The discount, gamma."""
-    replace_target_iter: Annotated[int | None, arg(aliases=["--replace-interval"])] = None
-    """Updates between replaces of the target net."""
-    layout: str | None = None
-    """For the maze: a maze file, or one of cliff, lake, pits, rooms."""
-    slip: float | None = None
-    """For the maze: the chance that a move slips sideways."""
-    out: Path | None = None
-    """The folder for the results. By default, a new one under runs/."""
-    show: bool = True
-    """Open the picture, where there is a display."""
-    explain: bool = False
-    """Step through the first run's updates in the terminal."""
-    lesson_flags: Suppress[tuple[str, ...]] = ()
-
-    def __post_init__(self) -> None:
-        count = keywords.optional(keywords.COUNT)
-        keywords.require(vars(self), {"seeds": count, "jobs": count, "seed": keywords.WHOLE})
-
-
-def compare(settings: Settings, resume: bool = False) -> dict[str, Any]:
+def compare(settings: Settings, plan: Plan | None = None) -> Data:
     """Run the comparison, save its files and return its summary."""
-    if settings.task in textbook.CASES:
+    if settings.task in textbook.CASES:  # these need no agent
         return textbook.run_case(settings)
-    task = TASKS.get(settings.task, ANY_OTHER)
-    plan = plan_trials(settings, task)  # one trial for each seed of each arm
-    with Comparison(settings, plan, resume) as comparison:
-        comparison.run_trials()  # each is a call of the lesson's own train()
-        return comparison.report()
+    plan = plan or plan_comparison(settings, lesson_for_task(settings.task))
+    off, on = plan.arms  # "natural" and "double", unless --compare names another switch
+    values = plan.values  # [None], unless --vary repeats it all for some values of a setting
+
+    with Runs("double", settings, plan) as runs:
+        # 1. For each seed, train once with the switch off and once with it on.
+        pairs = [
+            Key(arm, seed, value) for seed in plan.seeds for value in values for arm in (off, on)
+        ]
+        results = runs.train(pairs)
+
+        # 2. A run's bias is its Q minus what it really earned, averaged over training.
+        for key, run in results.items():
+            counted = run["step"] > plan.cells[key.arm, key.value].learning_starts
+            run["bias"] = np.mean((run["q"] - run["true_value"])[counted])
+            run["earned"] = np.mean(run["true_value"][counted])
+
+        # 3. Take the difference within each pair. The luck that the two runs share cancels out.
+        def difference(seed: int, value: str | None) -> float:
+            return results[Key(off, seed, value)]["bias"] - results[Key(on, seed, value)]["bias"]
+
+        differences = [
+            [difference(seed, value) for seed in runs.complete_seeds] for value in values
+        ]
+        return report(settings, runs, np.array(differences))
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        settings, other_flags = tyro.cli(Settings, args=argv, return_unknown_args=True)
-        settings.lesson_flags = tuple(other_flags)
-        if compare(settings).get("failed"):
-            raise SystemExit(1)
+    run_sweep(Settings, compare, argv)
 
 
 if __name__ == "__main__":

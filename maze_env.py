@@ -14,13 +14,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dqnlab import keywords
-from dqnlab import layout as layouts
-from dqnlab.checks import Checks
-from dqnlab.exact import Model
-from dqnlab.layout import GOAL, PIT, START, WALL, Cell, Layout
-from dqnlab.palette import maze_image
-from dqnlab.screen import Screen
+from dqnlab.agent.checks import Checks
+from dqnlab.classroom.screen import Screen
+from dqnlab.envs import layout as layouts
+from dqnlab.envs.exact import Model
+from dqnlab.envs.layout import GOAL, PIT, START, WALL, Cell, Layout, maze_image
+from dqnlab.settings import valid
 
 MOVES = ((-1, 0), (1, 0), (0, 1), (0, -1))  # actions 0 to 3: up, down, right, left
 SIDEWAYS = ((2, 3), (2, 3), (0, 1), (0, 1))  # where each of them can slip to
@@ -39,9 +38,8 @@ class MazeEnv(gym.Env[np.ndarray, np.int64]):
         reward_noise: float = 0.0,  # the standard deviation of noise added to every reward
         render_mode: str | None = None,
     ) -> None:
-        keywords.require(
-            locals(), {"slip": keywords.FRACTION, "reward_noise": keywords.NOT_NEGATIVE}
-        )
+        valid.check("slip", slip, valid.Fraction)
+        valid.check("reward_noise", reward_noise, valid.NotNegative)
         self.slip, self.reward_noise, self.render_mode = slip, reward_noise, render_mode
         self.set_layout(layout if isinstance(layout, Layout) else layouts.load(layout))
         self.position = self.start
@@ -56,12 +54,12 @@ class MazeEnv(gym.Env[np.ndarray, np.int64]):
         self.start, self.goal = layout.find(START), layout.find(GOAL)
         self.__dict__.pop("model", None)  # the old maze's
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
+    def reset(self, *, seed: int | None = None, options: object = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
         self.position = self.start
         return self.observe(self.position), {}
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
+    def step(self, action: int | np.integer) -> tuple[np.ndarray, float, bool, bool, dict]:
         action = self._check.action(action)
         if self.np_random.random() < self.slip:
             action = SIDEWAYS[action][self.np_random.integers(2)]
@@ -97,6 +95,11 @@ class MazeEnv(gym.Env[np.ndarray, np.int64]):
         """Q*, [rows, columns, 4], by value iteration. Noise averages out, so it plays no part."""
         return self.model.optimal_q(gamma).reshape(*self.shape, 4)
 
+    def for_testing(self, render_mode: str | None) -> gym.Env[np.ndarray, np.int64]:
+        """A copy of the maze with its time limit, and with no noise on its rewards."""
+        copy = MazeEnv(self.layout, self.slip, render_mode=render_mode)
+        return gym.wrappers.TimeLimit(copy, self.time_limit)
+
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
             return maze_image(self.layout, self.position)
@@ -129,7 +132,7 @@ class Maze:
     def render(self) -> None:
         self._screen.show(self.env.position)
 
-    def after(self, milliseconds: int, function: Callable[..., object], *arguments: Any) -> None:
+    def after(self, milliseconds: int, function: Callable[..., object], *arguments: object) -> None:
         self._screen.after(milliseconds, function, *arguments)
 
     def mainloop(self) -> None:

@@ -4,17 +4,20 @@ Learning here is unsteady: an agent that has balanced may forget again. So the g
 tested as it goes, the best one is kept, and the run stops when a test is passed.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import gymnasium as gym
 
-from dqnlab.cartpole import CartPoleJudge, TutorialReward
-from dqnlab.log import Log
-from dqnlab.noise import RewardNoise
-from dqnlab.play import play
-from dqnlab.run import command_line
-from dqnlab.settings import AgentSettings
+from dqnlab.api import (
+    AgentSettings,
+    CartPoleJudge,
+    Lesson,
+    Log,
+    RewardNoise,
+    TutorialReward,
+    run_lesson,
+    valid,
+)
 from RL_brain import DeepQNetwork
 
 TUTORIAL = dict(
@@ -29,16 +32,15 @@ TUTORIAL = dict(
 class Settings(AgentSettings):
     """Train a DQN on CartPole-v1. Presets: default, tutorial."""
 
-    lesson = "cartpole"
     presets = {"tutorial": TUTORIAL}
-    without_stop = dict(stop_above=None)
 
     render: bool = False
     """Afterwards, watch the saved agent play."""
-    test_every: int | None = 250
+    test_every: valid.Count | None = 250
     """Steps between tests of the greedy agent. The best is kept; with None, the last."""
     stop_above: float | None = 495.0
-    """Stop when 100 test episodes average more. It is above 475, as the best test flatters."""
+    """Stop when 100 test episodes average more. It is above 475, because the best of
+    many tests is too high by chance."""
     shaped_reward: bool = False
     """Learn from the tutorial's reward for a centred cart and an upright pole."""
 
@@ -66,7 +68,7 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     env = log.track(RewardNoise(env, settings.reward_noise))
     RL = DeepQNetwork(n_actions=2, n_features=4, **settings.for_agent())
 
-    observation, _ = env.reset(seed=settings.seed_for("training"))
+    observation, _ = env.reset(seed=settings.seeds.training)
     for step in log.steps(RL, make_judge(settings)):
         action = RL.choose_action(observation)
         observation_, reward, terminated, truncated, _ = env.step(action)
@@ -76,7 +78,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
         log.step(reward, terminated, truncated)
 
         if step > settings.learn_after and step % settings.learn_every == 0:
-            log.update(RL.learn(explain=log.explaining))
+            update = RL.learn(explain=log.explaining)
+            log.update(update)
 
         observation = env.reset()[0] if terminated or truncated else observation_
         if settings.test_every and step % settings.test_every == 0:
@@ -84,12 +87,11 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     return RL
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    with command_line(Settings, argv) as (settings, run):
-        if settings.render:
-            run.before_pictures = lambda agent: play(agent, run.judge)
-        train(settings, run)
-
+LESSON = Lesson(
+    "cartpole", Settings, train, make_judge, DeepQNetwork, without_stop=dict(stop_above=None),
+    watch_after=lambda settings: settings.render,
+    without_tests=dict(test_every=None), comparison_steps=15_000,
+)  # fmt: skip
 
 if __name__ == "__main__":
-    main()
+    run_lesson(LESSON)

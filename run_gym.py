@@ -4,20 +4,16 @@ python run_gym.py Acrobot-v1
 python run_gym.py my_env.py:MyEnv
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from tyro.conf import Positional
 
-from dqnlab import envs, trust
-from dqnlab.env_judge import EnvJudge
-from dqnlab.log import Log
-from dqnlab.noise import RewardNoise
-from dqnlab.run import command_line
-from dqnlab.scaling import usual_sizes
-from dqnlab.settings import AgentSettings
+from dqnlab.api import AgentSettings, EnvJudge, Lesson, Log, RewardNoise, run_lesson, valid
+from dqnlab.envs import loading as envs
+from dqnlab.envs.task import Task
+from dqnlab.measure.scaling import usual_sizes
 from RL_brain import DeepQNetwork
 
 # The general settings are those of the class below. These tasks have a few of their own.
@@ -35,16 +31,13 @@ class Settings(AgentSettings):
     """Train a DQN on a Gymnasium environment. Presets: default, which has tuned settings for a
     few tasks, and general, which never does."""
 
-    lesson = "train"
-    tuned = TUNED
     presets = {"general": {}}
-    without_stop = dict(stop_above=None)
 
-    env: Positional[str] = "Acrobot-v1"
+    env: Positional[valid.Environment] = "Acrobot-v1"
     """A registered id, or FILE.py:CLASS."""
-    time_limit: int | None = None
+    time_limit: valid.Count | None = None
     """Cut episodes off after this many steps. By default the environment's limit, or 1,000."""
-    test_every: int | None = 2_500
+    test_every: valid.Count | None = 2_500
     """Steps between tests of the greedy agent. The best is kept; with None, the last."""
     stop_above: float | None = None
     """Stop when 100 test episodes average more than this."""
@@ -65,24 +58,28 @@ class Settings(AgentSettings):
     hold: int = 50
     memory_size: int = 100_000
 
+    @classmethod
+    def defaults_for(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return TUNED.get(given.get("env", cls.env), {})
+
 
 def make_judge(settings: Settings) -> EnvJudge:
-    make_env = partial(envs.make, settings.env, settings.time_limit)
-    make_env().close()  # an unusable environment is refused here, before any work
-    judge = EnvJudge(settings.env, make_env, settings, solved_at=envs.threshold(settings.env))
-    judge.fingerprint = envs.fingerprint(settings.env)
-    return judge
+    make = partial(envs.make, settings.env, settings.time_limit)
+    make().close()  # an unusable environment is refused here, before any work
+    mark, fingerprint = envs.threshold(settings.env), envs.fingerprint(settings.env)
+    task = Task(settings.env, partial(make, True), mark, fingerprint=fingerprint)
+    return EnvJudge(task, settings, partial(make, False))
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
     # Whatever its spaces were, this env gives vectors or images, and takes actions from 0.
     env = envs.make(settings.env, settings.time_limit)
-    scaling = log.as_before(**usual_sizes(env, settings.seed_for("probes")))
+    scaling = log.unless_resumed(**usual_sizes(env, settings.seeds.probes))
     n_actions, n_features = envs.sizes(env)
     RL = DeepQNetwork(n_actions, n_features, **scaling, **settings.for_agent())
     env = log.track(RewardNoise(env, settings.reward_noise))
 
-    observation, info = env.reset(seed=settings.seed_for("training"))
+    observation, info = env.reset(seed=settings.seeds.training)
     for step in log.steps(RL, make_judge(settings)):
         action = RL.choose_action(observation, info.get("action_mask"))
         observation_, reward, terminated, truncated, info = env.step(action)
@@ -91,7 +88,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
         log.step(reward, terminated, truncated)
 
         if step > settings.learn_after and step % settings.learn_every == 0:
-            log.update(RL.learn(explain=log.explaining))
+            update = RL.learn(explain=log.explaining)
+            log.update(update)
 
         observation, info = env.reset() if terminated or truncated else (observation_, info)
         if settings.test_every and step % settings.test_every == 0:
@@ -99,11 +97,10 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     return RL
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    with command_line(Settings, argv) as (settings, run):
-        settings.env = trust.typed_by_user(settings.env)
-        train(settings, run)
-
+LESSON = Lesson(
+    "train", Settings, train, make_judge, DeepQNetwork, without_stop=dict(stop_above=None),
+    without_tests=dict(test_every=None), comparison_steps=30_000,
+)  # fmt: skip
 
 if __name__ == "__main__":
-    main()
+    run_lesson(LESSON)

@@ -1,15 +1,18 @@
 """Lesson: a DQN finds its way through the maze, in a window where you can watch it learn."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import gymnasium as gym
 
-from dqnlab.grid_judge import MazeJudge
-from dqnlab.log import Log
-from dqnlab.run import command_line
-from dqnlab.settings import AgentSettings
-from dqnlab.window import open_classroom
+from dqnlab.api import (
+    AgentSettings,
+    Lesson,
+    Log,
+    MazeJudge,
+    open_classroom,
+    run_lesson,
+    valid,
+)
 from maze_env import MazeEnv
 from RL_brain import DeepQNetwork
 
@@ -24,12 +27,11 @@ TUTORIAL = dict(
 class Settings(AgentSettings):
     """Train a DQN on a maze. Presets: default, tutorial."""
 
-    lesson = "maze"
     presets = {"tutorial": TUTORIAL}
 
-    layout: str | None = None
+    layout: valid.MazeFile | None = None
     """A maze file, or one of: cliff, lake, pits, rooms. By default, the tutorial's maze."""
-    slip: float = 0.0
+    slip: valid.Fraction = 0.0
     """The chance that a move slips to one side or the other."""
     paused: bool = False
     """Open the window paused on the first move."""
@@ -48,14 +50,14 @@ def make_judge(settings: Settings) -> MazeJudge:
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
-    judge = make_judge(settings)  # knows the exact values; the agent never sees them
-    maze = judge.maze
+    maze = MazeEnv(settings.layout, settings.slip, settings.reward_noise)
+    judge = MazeJudge(maze, settings)  # knows the exact values; the agent never sees them
     env = log.track(gym.wrappers.TimeLimit(maze, maze.time_limit))
     RL = DeepQNetwork(n_actions=4, n_features=2, **settings.for_agent())
     if settings.show:
-        open_classroom(maze, log, settings.paused)
+        open_classroom(RL, judge, log, settings.paused)
 
-    observation, _ = env.reset(seed=settings.seed_for("training"))
+    observation, _ = env.reset(seed=settings.seeds.training)
     for step in log.steps(RL, judge):
         action = RL.choose_action(observation)
         observation_, reward, terminated, truncated, _ = env.step(action)
@@ -63,16 +65,14 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
         log.step(reward, terminated, truncated)
 
         if step > settings.learn_after and step % settings.learn_every == 0:
-            log.update(RL.learn(explain=log.explaining))
+            update = RL.learn(explain=log.explaining)
+            log.update(update)
 
         observation = env.reset()[0] if terminated or truncated else observation_
     return RL
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    with command_line(Settings, argv) as (settings, run):
-        train(settings, run)
-
+LESSON = Lesson("maze", Settings, train, make_judge, DeepQNetwork)
 
 if __name__ == "__main__":
-    main()
+    run_lesson(LESSON)

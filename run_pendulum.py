@@ -4,15 +4,19 @@ No reward here is above 0, and upright and still is worth exactly 0. So any Q ab
 high, which makes this the plainest place to see overestimation. `double_dqn.py` runs it in pairs.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from dqnlab.log import Log
-from dqnlab.noise import RewardNoise
-from dqnlab.pendulum import EPISODE, PendulumJudge, make_pendulum
-from dqnlab.run import command_line
-from dqnlab.settings import AgentSettings
+from dqnlab.api import (
+    AgentSettings,
+    Lesson,
+    Log,
+    PendulumJudge,
+    RewardNoise,
+    make_pendulum,
+    run_lesson,
+    valid,
+)
 from RL_brain import DeepQNetwork
 
 
@@ -20,10 +24,9 @@ from RL_brain import DeepQNetwork
 class Settings(AgentSettings):
     """Train a DQN on Pendulum-v1. Presets: default, tutorial."""
 
-    lesson = "pendulum"
     presets = {"tutorial": dict(resets=False, steps=23_000)}
 
-    actions: int = 11
+    actions: Annotated[int, valid.whole(2)] = 11
     """The number of torques, evenly spaced from -2 to 2."""
     resets: bool = True
     """Start afresh every 200 steps. The tutorial never does."""
@@ -47,24 +50,22 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     env = log.track(RewardNoise(env, settings.reward_noise))
     RL = DeepQNetwork(n_actions=settings.actions, n_features=3, **settings.for_agent())
 
-    observation, _ = env.reset(seed=settings.seed_for("training"))
+    observation, _ = env.reset(seed=settings.seeds.training)
     for step in log.steps(RL, make_judge(settings)):
         action = RL.choose_action(observation)
         observation_, reward, terminated, truncated, _ = env.step(action)
         RL.store_transition(observation, action, reward, observation_, terminated, truncated)
-        log.step(reward, terminated, truncated or step % EPISODE == 0)
+        log.step(reward, terminated, truncated or step % 200 == 0)  # also if it is never reset
 
         if step > settings.learn_after and step % settings.learn_every == 0:
-            log.update(RL.learn(explain=log.explaining))
+            update = RL.learn(explain=log.explaining)
+            log.update(update)
 
         observation = env.reset()[0] if terminated or truncated else observation_
     return RL
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    with command_line(Settings, argv) as (settings, run):
-        train(settings, run)
-
+LESSON = Lesson("pendulum", Settings, train, make_judge, DeepQNetwork)
 
 if __name__ == "__main__":
-    main()
+    run_lesson(LESSON)

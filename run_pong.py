@@ -5,21 +5,23 @@ variable has a row for each game. And the step is split in two, so that the emul
 core while the net learns on another.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from tyro.conf import Suppress
 
-from dqnlab.atari import FRAMES, Games, rules_of
-from dqnlab.atari_judge import AtariJudge
-from dqnlab.device import require_gpu
-from dqnlab.log import Log
-from dqnlab.run import command_line
-from dqnlab.settings import AgentSettings
+from dqnlab.api import (
+    AgentSettings,
+    AtariJudge,
+    Games,
+    Lesson,
+    Log,
+    require_gpu,
+    run_lesson,
+    valid,
+)
 from RL_brain import DeepQNetwork
 
-BOOK_MARK = 19.5
 BOOK = dict(
     steps=10_000_000, games=1, no_ops=0, size=84, subtract_background=False, pixel_scale=255.0,
     conv=((32, 8, 4), (64, 4, 2), (64, 3, 1)), hidden=(512,), dueling=False, double_q=False,
@@ -34,43 +36,37 @@ BOOK = dict(
 class Settings(AgentSettings):
     """Train a DQN on an Atari game. Presets: default, book."""
 
-    lesson = "pong"
     presets = {"book": BOOK}
-    without_stop = dict(stop=False)
-    less_exploration = "an --exploration that falls sooner"
 
-    env: str = "PongNoFrameskip-v4"
+    env: valid.Environment = "PongNoFrameskip-v4"
     """Any Atari id. It is played by its own rules: ALE/Pong-v5 has sticky actions."""
     reward: float | None = None
     """Stop when the last 100 games average more than this. By default 19.5, for Pong only."""
     stop: bool = True
     """With --no-stop, train for all the steps, even when solved."""
-    final_tests: int = 6
+    final_tests: valid.Whole = 6
     """Once past the mark, train on until the greedy agent passes it too, or this many tests."""
     cuda: bool = False
     """Insist on a GPU. Without this flag, one is used if there is one."""
-    games: int = 16
+    games: valid.Count = 16
     """Games played side by side."""
-    no_ops: int = 30
+    no_ops: valid.Whole = 30
     """A training game starts after up to this many idle frames, so that games differ."""
-    size: int = 44
+    size: valid.Count = 44
     """The side of the grey square that the screen is shrunk to."""
     subtract_background: bool = True
     """Show the net how a frame differs from the median frame of some random play."""
-    pixel_scale: float = 6.0
+    pixel_scale: valid.Positive = 6.0
     """What pixels are divided by."""
-    conv: tuple[tuple[int, int, int], ...] = ((16, 4, 4), (32, 3, 2))
+    conv: valid.ConvLayers = ((16, 4, 4), (32, 3, 2))
     """FILTERS SIZE STRIDE for each conv layer."""
-    exploration: tuple[tuple[int, float], ...] = (
+    exploration: valid.Chances = (
         (0, 1.0), (30_000, 0.02), (190_000, 0.001), (250_000, 0.0001),
     )  # fmt: skip
     """Pairs of STEP CHANCE of a random action, joined by straight lines."""
-    adam_epsilon: float = 1e-5
-    """Keeps Adam's steps small where gradients are tiny."""
-    threads: int = 1
-    """Threads for the net's arithmetic; 0 is every core. The emulator has one of its own."""
 
     steps: int = 2_000_000
+    adam_epsilon: float = 1e-5
     check_every: int = 50_000
     checkpoint_every: int = 200_000
     reward_decay: float = 0.99
@@ -89,21 +85,22 @@ class Settings(AgentSettings):
     e_greedy: Suppress[float] = 1.0
     e_greedy_increment: Suppress[float | None] = None
 
+    def exploration_advice(self, more: bool) -> str:
+        return f"an --exploration that falls {'later' if more else 'sooner'}"
+
 
 def make_judge(settings: Settings) -> AtariJudge:
-    is_pong = rules_of(settings.env)["game"] == "pong"
-    mark = BOOK_MARK if settings.reward is None and is_pong else settings.reward
-    return AtariJudge(settings.env, settings.size, settings, mark)
+    return AtariJudge(settings.env, settings.size, settings, settings.reward)
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
     if settings.cuda:
         require_gpu()
-    judge, seed = make_judge(settings), settings.seed_for("training")
+    judge, seed = make_judge(settings), settings.seeds.training
     env = Games(settings.env, settings.games, settings.size, no_ops=settings.no_ops)
     RL = DeepQNetwork(
         n_actions=len(env.action_names),
-        n_features=(FRAMES, settings.size, settings.size),
+        n_features=env.shape,
         input_mean=env.background(seed) if settings.subtract_background else 0,
         input_std=settings.pixel_scale,
         **settings.for_agent(),
@@ -118,7 +115,8 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
         if RL.memory_counter > settings.learn_after:
             for _ in range(log.times_due(settings.learn_every)):
-                log.update(RL.learn(explain=log.explaining))
+                update = RL.learn(explain=log.explaining)
+                log.update(update)
 
         observation_, reward, terminated, truncated = env.receive()
         # Clipping lets one learning rate suit every game. The log gets the real score.
@@ -128,15 +126,15 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
         observation = env.observation  # observation_, except where a new game has begun
         if (terminated | truncated).any():
-            mark = judge.solved_at if settings.stop else None
+            mark = judge.task.solved_at if settings.stop else None
             log.keep_best_by_training(mark, settings.final_tests)
     return RL
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    with command_line(Settings, argv) as (settings, run):
-        train(settings, run)
-
+LESSON = Lesson(
+    "pong", Settings, train, make_judge, DeepQNetwork, without_stop=dict(stop=False),
+    without_tests=dict(stop=False), comparison_steps=200_000, slow=True,
+)  # fmt: skip
 
 if __name__ == "__main__":
-    main()
+    run_lesson(LESSON)

@@ -14,8 +14,8 @@ from speed import bare_loop
 
 import run_pendulum
 from dqnlab import archive
-from dqnlab.pendulum import make_pendulum
-from dqnlab.verdict import interval
+from dqnlab.envs.pendulum import make_pendulum
+from dqnlab.intervals import interval
 from RL_brain import DeepQNetwork
 
 BUSY = "import numpy as np\nx = np.ones((32, 20))\nfor _ in range(400_000): (x @ x.T).max(axis=1)"

@@ -1,17 +1,14 @@
 """Resident memory over ten times a usual run, and over 200 agents made and dropped."""
 
-import contextlib
-import io
 import multiprocessing
 import operator
-import tempfile
 from pathlib import Path
 
 import psutil
 from common import table
 
 import run_maze
-from dqnlab.run import Run
+from dqnlab.log import Listener, Log
 from RL_brain import DeepQNetwork
 
 
@@ -19,12 +16,12 @@ def megabytes() -> int:
     return round(psutil.Process().memory_info().rss / 1e6)
 
 
-class Weighed(Run):
-    sizes: list[int] = []
+class Scales(Listener):
+    def __init__(self, log: Log) -> None:
+        self.log, self.sizes = log, []
 
-    def _between_steps(self) -> None:
-        super()._between_steps()
-        if self.times_due(self.settings.steps // 10):
+    def on_turn_end(self) -> None:
+        if self.log.times_due(self.log.settings.steps // 10):
             self.sizes.append(megabytes())
 
 
@@ -41,11 +38,10 @@ def over_agents() -> list[int]:
 
 
 def over_a_long_run() -> list[int]:
-    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
-        settings = run_maze.Settings(steps=10 * run_maze.Settings.steps, show=False, out=Path(out))
-        with Weighed(settings) as run:
-            run_maze.train(settings, run)
-    return Weighed.sizes
+    log = Log(run_maze.Settings(steps=10 * run_maze.Settings.steps, show=False))
+    log.listeners.append(scales := Scales(log))
+    run_maze.train(log.settings, log)
+    return scales.sizes
 
 
 def memory(_: Path) -> dict[str, str]:

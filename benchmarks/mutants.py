@@ -12,13 +12,8 @@ import joblib
 from common import table
 
 ROOT = Path(__file__).resolve().parent.parent
-TESTS = [
-    "tests/test_update.py",
-    "tests/test_memory.py",
-    "tests/test_agent.py",
-    "tests/test_saving.py",
-]
-BRAIN, MEMORY, PRIORITIES = "RL_brain.py", "dqnlab/memory.py", "dqnlab/priorities.py"
+TESTS = [f"tests/agent/test_{name}.py" for name in ("update", "memory", "class", "saving")]
+BRAIN, MEMORY, PRIORITIES = "RL_brain.py", "dqnlab/agent/memory.py", "dqnlab/agent/priorities.py"
 MUTANTS = {
     "no terminal mask": (BRAIN, "0.0 if terminated else", "0.0 if False else"),
     "a time limit counts as an ending": (
@@ -43,11 +38,11 @@ MUTANTS = {
         "tf.where_v2(self.legal_, picker, tf.float32.min)",
         "picker",
     ),
-    "the loss ignores importance weights": (BRAIN, "self.weight * penalty", "penalty"),
+    "the loss ignores importance weights": (BRAIN, "self.weight * squares", "squares"),
     "epsilon is the chance of exploring": (
         BRAIN,
-        "whether < self.epsilon",
-        "whether > self.epsilon",
+        "uniform() < self.epsilon",
+        "uniform() > self.epsilon",
     ),
     "epsilon rises past e_greedy": (
         BRAIN,
@@ -89,7 +84,7 @@ def first_failure(file: str, right: str, wrong: str) -> str:
     with tempfile.TemporaryDirectory() as copy:
         for name in ("dqnlab", "tests"):
             shutil.copytree(ROOT / name, Path(copy, name))
-        for module in ROOT.glob("*.py"):
+        for module in [*ROOT.glob("*.py"), ROOT / "pyproject.toml"]:
             shutil.copy(module, copy)
         source = (ROOT / file).read_text("utf-8")
         assert source.count(right) == 1, f"{file} no longer has {right!r} once"

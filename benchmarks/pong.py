@@ -14,10 +14,12 @@ import numpy as np
 from common import kept, spread, stopwatch, summary, table
 
 import run_pong
-from dqnlab import plots
-from dqnlab.atari import Games
-from dqnlab.folder import read_table
+from dqnlab.envs.atari import Games
 from dqnlab.log import Log
+from dqnlab.measure.atari import BOOK_MARK
+from dqnlab.palette import COLOURS
+from dqnlab.plots import figures as plots
+from dqnlab.records.folder import read_table
 from RL_brain import DeepQNetwork
 
 SEEDS = range(5)
@@ -82,12 +84,12 @@ def pong(folder: Path) -> dict[str, str]:
 def draw(runs: list[Path], figure: Any) -> None:
     figure.set_size_inches(8, 4)
     axes = figure.subplots()
-    for run, colour in zip(runs, plots.COLOURS, strict=False):
+    for run, colour in zip(runs, COLOURS, strict=False):
         games = read_table(run, "episodes")
         plots.smoothed(
             axes, games["seconds"] / 60, games["reward"], colour, f"seed {run.name}", 100
         )
-    axes.axhline(run_pong.BOOK_MARK, color="black", linestyle=":", label="the book's mark")
+    axes.axhline(BOOK_MARK, color="black", linestyle=":", label="the book's mark")
     axes.set(xlabel="minutes of training on two cores", ylabel="reward of a training game")
     axes.set_title("Pong from pixels: a run ends when its last 100 games average over 19.5")
     axes.legend(loc="lower right")
@@ -95,7 +97,7 @@ def draw(runs: list[Path], figure: Any) -> None:
 
 def short_run() -> tuple[DeepQNetwork, float]:
     log = Log(settings := run_pong.Settings(steps=20_000, learn_after=0))
-    return run_pong.train(settings, log), float(np.median(log.table("learning")["speed"]))
+    return run_pong.train(settings, log), float(np.median(log.curves["learning"]["speed"]))
 
 
 def crowded(_: Path) -> dict[str, str]:

@@ -22,11 +22,10 @@ def nodes(file: str, kind: type) -> list:
 def reading(_: Path) -> dict[str, str]:
     methods = {x.name: lines("RL_brain.py", x.body) for x in nodes("RL_brain.py", ast.FunctionDef)}
     names = list(methods)
-    plain = sum(map(methods.get, names[names.index("_build_graph") : names.index("_weights")]))
-    extra = sum(map(methods.get, ("_weights", "_scaled", "_tamed", "_optimizer")))
+    plain = sum(map(methods.get, names[names.index("_build_graph") : names.index("learn") + 1]))
+    whole = len((ROOT / "RL_brain.py").read_text("utf-8").splitlines())
     loop = lines("run_maze.py", nodes("run_maze.py", ast.For))
     return {
         "reading": f"One update is {loop + plain} lines in 2 files: {loop} in the maze's loop, and "
-        f"{plain} in `RL_brain.py` from `_build_graph` to `_keep_books`. The first "
-        f"weights, the scaling, clipping and the choice of optimizer are {extra} more."
+        f"{plain} in `RL_brain.py` from `_build_graph` to `learn`. The file has {whole} lines."
     }

@@ -24,7 +24,8 @@ import seeds
 import speed
 from common import peer
 
-from dqnlab import folder
+from dqnlab import archive
+from dqnlab.records import folder
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/results.md"
 PARTS = {
@@ -69,7 +70,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no part named {', '.join(unknown)}. The parts are: {', '.join(PARTS)}")
-    out = arguments.out or folder.new_folder("scoreboard")
+    out = arguments.out or archive.new_folder("scoreboard")
     write({"machine": machine()})
     for name in arguments.parts or PARTS:
         print(f"== {name}, in {out / name}", flush=True)

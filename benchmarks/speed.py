@@ -13,9 +13,9 @@ import numpy as np
 from common import peer, spread, stopwatch
 
 import run_pong
-from dqnlab.atari import Games
+from dqnlab.agent.session import Session
+from dqnlab.envs.atari import Games
 from dqnlab.log import Log
-from dqnlab.session import Session
 from RL_brain import DeepQNetwork
 
 THREADS = sorted({1, 2, os.cpu_count() or 1})
@@ -81,7 +81,7 @@ def book(_: Path) -> dict[str, str]:
         changes = dict(steps=400, learn_after=100, check_every=1_000, exploration=((0, 0.02),))
         log = Log(settings := run_pong.Settings(preset="book", **changes))
         agents[:] = [run_pong.train(settings, log)]
-        return float(1 / np.mean(1 / log.table("learning")["speed"][2:]))
+        return float(1 / np.mean(1 / log.curves["learning"]["speed"][2:]))
 
     figures = against_peer("book", warm_speed, rounds=3)
     with stopwatch(learn=(DeepQNetwork, "learn"), wait=(Games, "receive")) as spent:

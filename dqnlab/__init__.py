@@ -1,3 +1,3 @@
-"""The plumbing behind the lessons: what a learner need not read."""
+"""The plumbing behind the lessons. What a lesson may import is in `dqnlab.api`."""
 
 __version__ = "0.1.0"

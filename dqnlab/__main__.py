@@ -1,4 +1,4 @@
-"""The `dqnlab` command. It only finds the right module; importing one starts TensorFlow."""
+"""`dqnlab ...` and `python -m dqnlab ...`. It only finds the command's module, and calls it."""
 
 import argparse
 import importlib
@@ -6,18 +6,14 @@ import sys
 from collections.abc import Sequence
 
 import dqnlab
+from dqnlab.commands.lessons import LESSONS
 
 COMMANDS = {
-    "frozenlake": ("run_frozenlake", "Q-learning with a table"),
-    "maze": ("run_maze", "a DQN in a maze, in a window that shows it learn"),
-    "cartpole": ("run_cartpole", "a DQN balances a pole"),
-    "pendulum": ("run_pendulum", "a DQN swings up a pendulum"),
+    **LESSONS,
     "double": ("double_dqn", "double_q off against on, over paired seeds"),
-    "pong": ("run_pong", "a DQN plays Atari from pixels"),
-    "train": ("run_gym", "a DQN on any Gymnasium environment"),
-    "play": ("dqnlab.reopen", "watch or record a saved run's agent"),
-    "plot": ("dqnlab.reopen", "draw several runs' curves together"),
-    "resume": ("dqnlab.reopen", "go on with a stopped run, or extend a finished one"),
+    "play": ("dqnlab.commands.play", "watch or record a saved run's agent"),
+    "plot": ("dqnlab.commands.plot", "draw several runs' curves together"),
+    "resume": ("dqnlab.commands.resume", "go on with a stopped run, or extend a finished one"),
 }
 
 
@@ -36,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     command = parser.parse_args(argv[:1] or ["--help"]).command
     sys.argv[0] = f"dqnlab {command}"  # the name in usage lines
     module = importlib.import_module(COMMANDS[command][0])
-    if command in ("play", "plot", "resume"):
-        module.main(command, argv[1:], lambda name: importlib.import_module(COMMANDS[name][0]))
+    if command in LESSONS:
+        module.run_lesson(module.LESSON, argv[1:])
     else:
         module.main(argv[1:])
 

@@ -4,8 +4,10 @@ An archive is a numpy `.npz`. Its entry `header` is JSON; a large array in the d
 as `{"array": name}` and has an entry of its own. Nothing is pickled, so reading runs no code.
 """
 
+import itertools
 import json
 import os
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,7 +20,8 @@ import numpy as np
 
 from dqnlab.errors import InputError
 
-FORMAT = 1  # of everything that dqnlab saves; see docs/runs.md
+FORMAT = 2  # of everything that dqnlab saves; see docs/runs.md
+Data = dict[str, Any]  # what JSON can hold, and numpy arrays
 
 
 @contextmanager
@@ -35,7 +38,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def write(path: Path, kind: str, data: dict[str, Any]) -> None:
+def write_bytes(path: Path, contents: bytes) -> None:
+    with replacing(path) as file:
+        file.write(contents)
+
+
+def write(path: Path, kind: str, data: Data) -> None:
     arrays: dict[str, Any] = {}
 
     def set_aside(value: np.ndarray | np.generic) -> Any:
@@ -50,7 +58,7 @@ def write(path: Path, kind: str, data: dict[str, Any]) -> None:
         np.savez(file, allow_pickle=False, header=np.frombuffer(header.encode(), "u1"), **arrays)
 
 
-def read(path: Path, kind: str) -> dict[str, Any]:
+def read(path: Path, kind: str) -> Data:
     with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as entries:
         header = json.loads(
             entries["header"].tobytes(),
@@ -62,17 +70,16 @@ def read(path: Path, kind: str) -> dict[str, Any]:
         return dict(header["data"])
 
 
-def write_json(path: Path, data: dict[str, Any]) -> None:
+def write_json(path: Path, data: Data) -> None:
     def plain(value: Any) -> Any:
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
     # Strict JSON has no NaN or infinity: they become null.
     strict = json.loads(json.dumps(data, default=plain), parse_constant=lambda _: None)
-    with replacing(path) as file:
-        file.write(json.dumps(strict, indent=2).encode() + b"\n")
+    write_bytes(path, json.dumps(strict, indent=2).encode() + b"\n")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> Data:
     with reading(path):
         data = dict(json.loads(path.read_bytes()))
         check_format(path, data["format"])
@@ -103,3 +110,16 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} is damaged, or was not saved by dqnlab. Restore it from a copy."
         ) from error
+
+
+def new_folder(name: str) -> Path:
+    """A folder under runs/ that no other process has been given."""
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for number in itertools.count(1):
+        path = Path("runs", stem if number == 1 else f"{stem}-{number}")
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return path

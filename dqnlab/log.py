@@ -1,99 +1,111 @@
-"""What a training loop reports, kept in memory. `Run` adds a folder to this."""
+"""What a training loop reports, and who listens."""
 
 import math
 import time
 from collections.abc import Iterator
-from typing import Any, Protocol, TypeVar
+from typing import SupportsFloat
 
 import numpy as np
 
-from dqnlab.judge import Judge
-from dqnlab.settings import RunSettings
-from dqnlab.update import Update
+from dqnlab.agent.interface import Agent
+from dqnlab.agent.update import Update
+from dqnlab.archive import Data
+from dqnlab.envs.resumable import Resumable
+from dqnlab.envs.task import Env
+from dqnlab.measure.curves import Curves, Row
+from dqnlab.measure.judge import Judge
+from dqnlab.settings.lessons import RunSettings, Values
 
-COLUMNS = {
-    "episodes": ("episode", "step", "reward", "length", "seconds", "exploration"),
-    "learning": ("step", "exploration", "speed", "cost", "q"),
-    "truth": ("step", "q", "true_value", "landmark_q"),
-    "tests": ("step", "score"),
-}
-Env = TypeVar("Env")
+COUNTERS = ("steps_done", "over", "changes", "best_score", "best_step", "final_tests")  # as saved
 
 
-class Viewer(Protocol):
-    """Someone looking on: a window, or the terminal."""
+class Listener:
+    """Hears from a Log: the run's folder, the progress bar, the window, `--explain`.
 
-    @property
-    def wants_explanation(self) -> bool: ...
+    A listener overrides what it needs. To pause the loop, it simply does not return yet.
+    """
+
+    def wants_explanation(self) -> bool:
+        """Whether the next update should work out both rules' targets."""
+        return False
+
+    def on_start(self) -> None: ...
     def on_step(self) -> None: ...
     def on_update(self, update: Update) -> None: ...
-    def on_end(self) -> None: ...
+    def on_row(self, table: str, row: Row) -> None: ...
+    def on_check(self, bias: np.ndarray) -> None: ...  # Q minus the truth, at each probe
+    def on_best(self) -> None: ...  # the agent is now the one to keep
+    def on_change(self) -> None: ...  # the user has changed the agent or the task
+    def on_turn_end(self) -> None: ...  # the loop is between two turns
+    def on_end(self) -> None: ...  # the run is complete and saved
 
 
 class Log:
-    """Counts a lesson's steps, and keeps the tables in COLUMNS."""
+    """Counts a lesson's steps, keeps its curves, and tells its listeners. It writes no files."""
 
-    def __init__(self, settings: RunSettings) -> None:
-        self.settings = settings
-        self.agent: Any = None
-        self.judge: Judge
-        self.viewers: list[Viewer] = []
-        self.tables: dict[str, list[tuple[float, ...]]] = {name: [] for name in COLUMNS}
+    agent: Agent
+    judge: Judge
+
+    def __init__(self, settings: RunSettings, checkpoint: Data | None = None) -> None:
+        self.settings, self.checkpoint = settings, checkpoint or {}  # to go on from
+        self.listeners: list[Listener] = []
+        self.curves = Curves()
         self.steps_done = 0
         self.best_score, self.best_step = -math.inf, 0
         self.final_tests: list[float] = []
-        self.reward_range = [math.inf, -math.inf]
-        self.value_range = [math.inf, -math.inf]  # what those rewards allow Q to be
         self.changes: list[str] = []  # what the user changed in mid-run
         self.stopped = False  # by the user
         self.over = False  # the lesson has reached its mark
+        self._env: Resumable | None = None
         self._playing: list[list[float]] = []  # each game's reward and length so far
         self._since = (0, 0, 0.0)  # the step, update and second of the last `learning` row
-        self._started = time.monotonic()
+        self._started = time.perf_counter()
 
     # ------------------------------------------------------------------ what a lesson calls
 
     def track(self, env: Env) -> Env:
         """Hand over the training environment, so that a checkpoint can hold its place."""
-        return env
+        self._env = Resumable(env, self.checkpoint.get("env"))
+        return self._env
 
-    def as_before(self, **keywords: Any) -> dict[str, Any]:
-        """Agent keywords that were measured. A resumed run gets those that it began with."""
-        return keywords
+    def unless_resumed(self, **keywords: object) -> Values:
+        """These keywords of the agent. A resumed run gets the values that it began with."""
+        saved = self.checkpoint["agent"]["keywords"] if self.checkpoint else keywords
+        return {name: saved[name] for name in keywords}
 
-    def steps(self, agent: Any, judge: Judge, games: int = 1) -> Iterator[int]:
+    def steps(self, agent: Agent, judge: Judge, games: int = 1) -> Iterator[int]:
         """The step counts of a training loop: 1, 2, 3..., or multiples of `games`."""
-        self.agent, self.judge = agent, judge
+        self.agent, self.judge, settings = agent, judge, self.settings
         self._playing = [[0.0, 0] for _ in range(games)]
-        self._begin()
-        settings, episodes = self.settings, self.tables["episodes"]
-        pulse = max(settings.check_every // 10, 1)
+        for listener in self.listeners:
+            listener.on_start()
+        pulse, episodes = max(settings.check_every // 10, 1), self.curves.rows["episodes"]
         while self.steps_done < settings.steps and len(episodes) < (settings.episodes or math.inf):
             if self.stopped or self.over:
                 return
             self.steps_done += games
             yield self.steps_done
             if self.times_due(pulse):
-                self._note_learning()
+                self._add_learning_row()
             if self.times_due(settings.check_every):
-                self._note_truth()
-            self._between_steps()
+                self._add_truth_row()
+            for listener in self.listeners:
+                listener.on_turn_end()
 
-    def step(self, reward: Any, terminated: Any, truncated: Any, game: int = 0) -> None:
+    def step(self, reward: SupportsFloat, terminated: bool, truncated: bool, game: int = 0) -> None:
         reward, playing = float(reward), self._playing[game]
         playing[0] += reward
         playing[1] += 1
         # No policy is worth more than the best reward repeated for ever, or less than the worst.
-        value = min(max(reward, -1), 1) if self.judge.clips_rewards else reward
+        value = min(max(reward, -1), 1) if self.judge.task.clips_rewards else reward
         value /= 1 if terminated else max(1 - self.settings.reward_decay, 1e-9)
-        _widen(self.reward_range, reward)
-        _widen(self.value_range, value)
+        self.curves.widen_ranges(reward, value)
         if terminated or truncated:
-            number = len(self.tables["episodes"]) + 1
+            number = self.curves.episodes + 1
             self._add("episodes", number, self.steps_done, *playing, self.seconds, self.exploration)
             playing[:] = 0.0, 0
-        for viewer in self.viewers:
-            viewer.on_step()
+        for listener in self.listeners:
+            listener.on_step()
 
     def step_games(
         self, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray
@@ -103,24 +115,28 @@ class Log:
 
     @property
     def explaining(self) -> bool:
-        """Whether a viewer wants both rules' arithmetic for the next update."""
-        return any([viewer.wants_explanation for viewer in self.viewers])
+        """Whether a listener wants both rules' arithmetic for the next update."""
+        return any([listener.wants_explanation() for listener in self.listeners])
 
     def update(self, update: Update | None) -> None:
         if update:
-            for viewer in self.viewers:
-                viewer.on_update(update)
+            for listener in self.listeners:
+                listener.on_update(update)
 
     def times_due(self, every: int) -> int:
         """How many multiples of `every` this turn of the loop has passed."""
         return self.steps_done // every - (self.steps_done - len(self._playing)) // every
 
+    def test(self) -> float:
+        """The greedy agent's mean reward on test episodes."""
+        return self.judge.test(self.agent, self.best_score)
+
     def keep_best(self, score: float, stop_above: float | None = None) -> None:
         """Keep the agent if this is its best score yet, and end the loop if it is high enough."""
         self._add("tests", self.steps_done, score)
         if score > self.best_score:
-            self.best_score, self.best_step = score, self.steps_done
-            self._keep_agent()
+            self.best_score = score
+            self.keep_agent()
         self.over = stop_above is not None and score > stop_above
 
     def keep_best_by_training(self, stop_above: float | None, tests: int) -> None:
@@ -129,54 +145,78 @@ class Log:
         Those episodes were played by many versions of the agent. So once they pass the mark, the
         present version is tested, up to `tests` times, until one passes it as well.
         """
-        mark = math.inf if stop_above is None else stop_above
-        if self.best_score <= mark and (
-            self.reward_100 > mark or len(self.tables["episodes"]) >= 100
-        ):
-            self.keep_best(self.reward_100)
+        mark, mean = math.inf if stop_above is None else stop_above, self.curves.reward_100
+        if self.best_score <= mark and (mean > mark or self.curves.episodes >= 100):
+            self.keep_best(mean)
         if self.best_score > mark and tests:
             self.final_tests.append(self.test())
             if self.final_tests[-1] == max(self.final_tests):
-                self.best_step = self.steps_done
-                self._keep_agent()
+                self.keep_agent()
         passed_test = any(score > mark for score in self.final_tests)
         self.over = self.best_score > mark and (passed_test or len(self.final_tests) >= tests)
 
-    def test(self) -> float:
-        """The greedy agent's mean reward on test episodes."""
-        return self.judge.test(self.agent, self.best_score)
-
-    def note_change(self, change: str) -> None:
-        self.changes.append(f"step {self.steps_done}: {change}")
-
-    # ------------------------------------------------------------------ what it shows
+    # ------------------------------------------------------------------ what others call
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._started
+        return time.perf_counter() - self._started
 
     @property
     def exploration(self) -> float:
         return float(1 - self.agent.epsilon)
 
     @property
-    def reward_100(self) -> float:
-        """The mean reward of the last 100 episodes, or of all while there are fewer."""
-        rewards = [row[2] for row in self.tables["episodes"][-100:]]
-        return sum(rewards) / len(rewards) if rewards else math.nan
+    def episode_restored(self) -> bool:
+        """Whether a resumed run goes on in the very episode where it stopped."""
+        return bool(self._env and self._env.restored)
 
-    def table(self, name: str) -> dict[str, np.ndarray]:
-        columns = np.array(self.tables[name], float).reshape(-1, len(COLUMNS[name])).T
-        return dict(zip(COLUMNS[name], columns, strict=True))
+    def keep_agent(self) -> None:
+        self.best_step = self.steps_done
+        for listener in self.listeners:
+            listener.on_best()
 
-    def note_the_end(self) -> None:
+    def record_change(self, change: str) -> None:
+        self.changes.append(f"step {self.steps_done}: {change}")
+        for listener in self.listeners:
+            listener.on_change()
+
+    def add_last_rows(self) -> None:
         """Give the last steps their rows, if they did not end on a check."""
         if self._since[0] < self.steps_done:
-            self._note_learning()
-        if not self.tables["truth"] or self.tables["truth"][-1][0] < self.steps_done:
-            self._note_truth()
+            self._add_learning_row()
+        truth = self.curves.rows["truth"]
+        if not truth or truth[-1][0] < self.steps_done:
+            self._add_truth_row()
 
-    def _note_learning(self) -> None:
+    def get_state(self) -> Data:
+        """A checkpoint: all that the loop needs to go on, if it is between two turns."""
+        curves = self.curves
+        ranges = {"reward_range": curves.reward_range, "value_range": curves.value_range}
+        return {
+            "agent": self.agent.get_state(memory=True),
+            "env": self._env.get_state() if self._env else None,
+            "tables": {name: np.array(rows, float) for name, rows in curves.rows.items()},
+            "log": {**{name: getattr(self, name) for name in COUNTERS}, **ranges},
+            "task": self.judge.task.fingerprint,
+            "playing": self._playing,
+            "since": self._since,
+            "seconds": self.seconds,
+        }
+
+    def set_state(self, state: Data) -> None:
+        self.agent.set_state(state["agent"])
+        for name, rows in self.curves.rows.items():
+            rows[:] = map(tuple, state["tables"][name].tolist())
+        for name in COUNTERS:
+            setattr(self, name, state["log"][name])
+        self.curves.reward_range = state["log"]["reward_range"]
+        self.curves.value_range = state["log"]["value_range"]
+        if self.episode_restored:
+            self._playing = state["playing"]
+        self._since = tuple(state["since"])
+        self._started -= state["seconds"]
+
+    def _add_learning_row(self) -> None:
         step, update, second = self._since
         self._since = self.steps_done, len(self.agent.cost_his), self.seconds
         speed = (self.steps_done - step) / max(self._since[2] - second, 1e-9)
@@ -184,24 +224,15 @@ class Log:
         means = [sum(curve) / len(curve) if curve else math.nan for curve in curves]
         self._add("learning", self.steps_done, self.exploration, speed, *means)
 
-    def _note_truth(self) -> np.ndarray:
-        """Add a row to `truth`. Returns the bias at each probe."""
+    def _add_truth_row(self) -> None:
         q, true = self.judge.values(self.agent)
         landmark = self.judge.landmark
-        at_landmark = self.agent.q_values([landmark.observation]).max() if landmark else math.nan
+        at_landmark = self.agent.q_values([landmark.observation]).max() if landmark else math.nan  # type: ignore[arg-type]
         self._add("truth", self.steps_done, float(q.mean()), float(true.mean()), float(at_landmark))
-        return q - true
+        for listener in self.listeners:
+            listener.on_check(q - true)
 
     def _add(self, table: str, *row: float) -> None:
-        self.tables[table].append(row)
-
-    # A Log has no folder, so it has nothing to do at these three moments.
-
-    def _begin(self) -> None: ...
-    def _between_steps(self) -> None: ...
-    def _keep_agent(self) -> None: ...
-
-
-def _widen(span: list[float], value: float) -> None:
-    if not span[0] <= value <= span[1]:
-        span[:] = min(span[0], value), max(span[1], value)
+        self.curves.rows[table].append(row)
+        for listener in self.listeners:
+            listener.on_row(table, row)

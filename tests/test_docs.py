@@ -1,6 +1,5 @@
 """The manual cannot rot: its commands and code run, and its quotations and links hold."""
 
-import ast
 import io
 import re
 import runpy
@@ -12,10 +11,11 @@ import pytest
 from helpers import ROOT
 from nbclient import NotebookClient
 
-from dqnlab import textbook
+from dqnlab import api
 from dqnlab.__main__ import main
-from dqnlab.atari_judge import AtariJudge
-from dqnlab.judge import Judge
+from dqnlab.measure.atari import AtariJudge
+from dqnlab.measure.judge import Judge
+from dqnlab.studies import textbook
 
 pages = runpy.run_path(str(ROOT / "docs/pages.py"))
 each_page = pytest.mark.parametrize("page", pages["PAGES"], ids=lambda page: page.stem)
@@ -94,15 +94,14 @@ def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
     assert any("natural minus double" in output.get("text", "") for output in outputs)
 
 
-def test_imports_go_one_way():
-    def level(module):
-        if module.startswith("run_"):
-            return 2
-        return {"__main__": 4, "double_dqn": 3, "RL_brain": 1, "maze_env": 1}.get(module, 0)
+def test_the_reference_lists_the_keywords_as_they_are_declared():
+    table = runpy.run_path(str(ROOT / "docs/make_reference.py"))["keyword_table"]()
+    assert table in (ROOT / "docs/reference.md").read_text("utf-8"), "run docs/make_reference.py"
 
-    for file in [*ROOT.glob("*.py"), *ROOT.glob("dqnlab/*.py")]:
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for name in [getattr(node, "module", ""), *(alias.name for alias in node.names)]:
-                    imported = level(name) if (ROOT / f"{name}.py").exists() else 0
-                    assert imported < max(level(file.stem), 1), (file.name, name)
+
+def test_the_lessons_import_only_names_that_the_reference_describes():
+    reference = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert [name for name in api.__all__ if f"`{name}" not in reference] == []
+    for script in ROOT.glob("run_*.py"):
+        modules = re.findall(r"^from (dqnlab\S*) import", script.read_text("utf-8"), re.M)
+        assert modules == ["dqnlab.api"] or script.name == "run_gym.py"

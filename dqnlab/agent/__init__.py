@@ -1,0 +1,1 @@
+"""What stands behind `DeepQNetwork` and the Q table: replay, layers, the session, saving."""

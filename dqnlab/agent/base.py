@@ -1,0 +1,128 @@
+"""The parts of `DeepQNetwork` that are not the algorithm: its counters, and its saved state."""
+
+from os import PathLike
+from typing import ClassVar, Self
+
+import numpy as np
+
+from dqnlab.agent import checks, device, saving
+from dqnlab.agent.exploration import RandomChoices
+from dqnlab.agent.frames import FrameMemory
+from dqnlab.agent.memory import Memory
+from dqnlab.agent.session import Session
+from dqnlab.agent.tf1 import tf
+from dqnlab.archive import Data
+from dqnlab.errors import DivergedError
+from dqnlab.settings.keywords import Keywords
+
+# What may have changed since the constructor, by learning or by the user's hand.
+ATTRIBUTES = (
+    *("lr", "gamma", "epsilon", "epsilon_max", "epsilon_increment", "replace_target_iter"),
+    *("batch_size", "double_q", "priority_beta", "learn_step_counter"),
+)
+
+
+class NetworkState:
+    """All that a `DeepQNetwork` holds. It neither acts nor learns: `RL_brain.py` does that."""
+
+    kind: ClassVar[str] = "DeepQNetwork"
+    sess: Session
+    s: tf.Tensor
+    s_: tf.Tensor
+    q_eval: tf.Tensor
+    q_next: tf.Tensor
+
+    def __init__(self, keywords: Keywords) -> None:
+        self.keywords = k = keywords
+        self.n_actions, self.n_features = k.n_actions, k.n_features if k.images else k.n_features[0]
+        self.lr, self.gamma, self.double_q = k.learning_rate, k.reward_decay, k.double_q
+        self.epsilon_max, self.epsilon_increment = k.e_greedy, k.e_greedy_increment
+        self.epsilon = k.e_greedy if k.e_greedy_increment is None else 0.0
+        self.replace_target_iter, self.tau = k.replace_target_iter, k.tau
+        self.memory_size, self.batch_size = k.memory_size, k.batch_size
+        self.priority_beta = k.priority_beta
+        self.memory_counter = self.learn_step_counter = 0
+        self.cost_his: list[float] = []  # one entry per update
+        self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
+
+        self.rng = np.random.default_rng(k.seed)
+        self.random = RandomChoices(self.rng, k.hold)
+        self.check = checks.Checks(k.n_features, k.n_actions)
+        ring = FrameMemory if k.images else Memory
+        self.memory = ring(k.memory_size, k.n_features, k.n_actions, k.n_step, k.prioritized)
+        self.device = device.best_device(k.images)
+
+    def _start_session(self, output_graph: bool | str | PathLike[str]) -> None:
+        config = device.session_config(self.device, self.keywords.images, self.keywords.threads)
+        self.sess = Session(tf.get_default_graph(), config)
+        self.sess.run(tf.global_variables_initializer())
+        if output_graph:
+            folder = "logs" if output_graph is True else output_graph
+            tf.summary.FileWriter(folder, self.sess.graph).close()
+
+    def _record_update(self, cost: float, mean_q: float) -> None:
+        checks.finite(cost, "The cost", self.learn_step_counter + 1)
+        self.cost_his.append(cost)
+        self.q_his.append(mean_q)
+        self.learn_step_counter += 1
+
+    @property
+    def current_learning_rate(self) -> float:
+        if not self.keywords.lr_schedule:
+            return self.lr
+        updates, factors = zip(*self.keywords.lr_schedule, strict=True)
+        return self.lr * float(np.interp(self.learn_step_counter, updates, factors))
+
+    @property
+    def updates_to_replace(self) -> int | None:
+        return None if self.tau else -self.learn_step_counter % self.replace_target_iter
+
+    def graph_bytes(self) -> bytes:
+        return bytes(self.sess.graph.as_graph_def(add_shapes=True).SerializeToString())
+
+    # ------------------------------------------------------------------ saving
+
+    def save(self, path: str | PathLike[str], memory: bool = True) -> None:
+        """Write all that learning needs to go on exactly. `memory=False` makes a small file."""
+        saving.write_agent(path, self.kind, self.get_state(memory))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """The agent in a file that `save` wrote, or in a run folder."""
+        with saving.reading_agent(path, cls.kind) as state:
+            # Naming output_graph here keeps a stranger's file from choosing a place to write to.
+            agent = cls(**state["keywords"], output_graph=False)  # type: ignore[call-arg]
+            agent.set_state(state)
+        return agent
+
+    def get_state(self, memory: bool) -> Data:
+        variables = self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+        values = self.sess.run({variable.op.name: variable for variable in variables})
+        if not all(np.isfinite(value).all() for value in values.values()):
+            raise DivergedError("The net's weights are no longer finite, so nothing was saved.")
+        return {
+            "keywords": vars(self.keywords),
+            "attributes": {name: getattr(self, name) for name in ATTRIBUTES},
+            "variables": {name: np.asarray(value) for name, value in values.items()},
+            "rng": self.rng.bit_generator.state,
+            "held": dict(self.random.held),
+            "cost_his": np.array(self.cost_his, np.float32),
+            "q_his": np.array(self.q_his, np.float32),
+            "memory_counter": self.memory_counter if memory else 0,
+            "memory": self.memory.get_state() if memory else None,
+        }
+
+    def set_state(self, state: Data) -> None:
+        variables = self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+        self.sess.run(
+            [variable.initializer for variable in variables],
+            {v.initializer.inputs[1]: state["variables"][v.op.name] for v in variables},
+        )
+        for name in ATTRIBUTES:
+            setattr(self, name, state["attributes"][name])
+        self.rng.bit_generator.state = state["rng"]
+        self.random.held = dict(state.get("held", {}))
+        self.cost_his, self.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
+        self.memory_counter = state["memory_counter"]
+        if state["memory"]:
+            self.memory.set_state(state["memory"])

@@ -1,0 +1,198 @@
+"""Checks on the observations, actions and rewards that are handed to an agent."""
+
+import math
+import reprlib
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dqnlab.errors import DivergedError, InputError
+
+FLOAT32 = np.dtype(np.float32)
+NUMBERS, FLAGS = (float, int, np.integer, np.floating), (bool, np.bool_)
+
+
+class Step(NamedTuple):
+    s: np.ndarray
+    a: int
+    r: float
+    s_: np.ndarray
+    terminated: bool | None  # None: the caller did not say
+    truncated: bool
+    legal_: np.ndarray
+
+
+class Checks:
+    """Turns what a caller passes into clean arrays and numbers, or says what is wrong with it."""
+
+    def __init__(self, shape: tuple[int, ...], n_actions: int) -> None:
+        self.shape, self.n_actions = shape, n_actions
+        self.dtype = np.uint8 if len(shape) == 3 else np.float32
+        self._short = len(shape) == 1 and shape[0] <= 64
+        self._all_legal = np.ones(n_actions, bool)
+        self._warned_of_restart = False
+
+    def observation(self, value: object, name: str = "observation") -> np.ndarray:
+        if (  # the usual case, with as few calls of numpy as can be: each costs microseconds
+            self._short
+            and type(value) is np.ndarray
+            and value.dtype == FLOAT32
+            and value.shape == self.shape
+            and math.isfinite(sum(value.tolist()))
+        ):
+            return value
+        array = self._numbers(value, name)
+        if array.shape != self.shape:
+            raise InputError(
+                f"{name} has shape {array.shape}, but n_features says {self.shape}. "
+                "Pass one observation of that shape, or change n_features."
+            )
+        return array
+
+    def observations(self, value: object, name: str = "observations") -> np.ndarray:
+        array = self._numbers(value, name)
+        if array.shape[1:] != self.shape:
+            raise InputError(
+                f"{name} has shape {array.shape}, but a batch of shape "
+                f"(rows, {', '.join(map(str, self.shape))}) was expected. "
+                "For a single observation, pass [observation]."
+            )
+        return array
+
+    def action(self, value: object) -> int:
+        number = _scalar(value)
+        if not (0 <= number < self.n_actions and number == int(number)):
+            raise InputError(
+                f"the action is {reprlib.repr(value)}, but a whole number from 0 to "
+                f"{self.n_actions - 1} was expected. Store what choose_action returned."
+            )
+        return int(number)
+
+    def reward(self, value: object) -> float:
+        number = _scalar(value)
+        if not abs(number) < 3e38:  # NaN, infinity, or infinity once it is a float32
+            raise InputError(
+                f"the reward is {reprlib.repr(value)}, but one finite number was expected. "
+                "Look at how the environment computes it."
+            )
+        return number
+
+    def mask(
+        self, value: object, name: str = "action_mask", may_be_empty: bool = False
+    ) -> np.ndarray:
+        if value is None:
+            return self._all_legal
+        array = np.asarray(value)
+        if array.shape != (self.n_actions,) or not ((array == 0) | (array == 1)).all():
+            raise InputError(
+                f"{name} is {reprlib.repr(value)}, but {self.n_actions} values were expected: "
+                "1 or True for each legal action, 0 or False for the others."
+            )
+        if not (may_be_empty or array.any()):
+            raise InputError(
+                f"{name} allows no action. A state with no legal action must end the episode, "
+                "with terminated=True."
+            )
+        return array.astype(bool)
+
+    def legal_actions(self, mask: object) -> list[int]:
+        if mask is None:
+            return list(range(self.n_actions))
+        return np.flatnonzero(self.mask(mask)).tolist()
+
+    def transition(
+        self,
+        s: object,
+        a: object,
+        r: object,
+        s_: object,
+        terminated: object,
+        truncated: object,
+        mask_: object,
+    ) -> Step:
+        ended, cut_off = _flag(terminated, "terminated"), _flag(truncated, "truncated")
+        return Step(
+            self.observation(s, "s"),
+            self.action(a),
+            self.reward(r),
+            self.observation(s_, "s_"),
+            None if terminated is None else ended,
+            cut_off,
+            self.mask(mask_, "action_mask_", may_be_empty=ended),
+        )
+
+    def warn_of_restart(self) -> None:
+        if not self._warned_of_restart:
+            self._warned_of_restart = True
+            warnings.warn(
+                "An episode restarted, but store_transition was not told that it had ended, so "
+                "the target adds a future that never comes. Pass the ending: "
+                "store_transition(s, a, r, s_, terminated=done).",
+                stacklevel=4,
+            )
+
+    def _numbers(self, value: object, name: str) -> np.ndarray:
+        if type(value) is tuple and len(value) == 2 and isinstance(value[1], dict):
+            raise InputError(
+                f"{name} is the pair (observation, info) that Gymnasium's reset() returns. "
+                "Unpack it first: observation, info = env.reset()"
+            )
+        if self.dtype is np.uint8 and isinstance(value, np.ndarray) and value.dtype == np.uint8:
+            return value
+        try:
+            array = np.asarray(value, np.float32)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{name} is {reprlib.repr(value)}, but numbers of shape {self.shape} were "
+                "expected. gymnasium.wrappers.FlattenObservation turns any space into a vector."
+            ) from None
+        if np.count_nonzero(np.isfinite(array)) < array.size:
+            where = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0]
+            raise InputError(
+                f"{name} holds {np.atleast_1d(array)[tuple(where)]} at index {where.tolist()}, "
+                "but every value must be finite. Look at how the environment computes it."
+            )
+        if self.dtype is np.uint8:
+            if not np.array_equal(array, array.clip(0, 255).round()):
+                raise InputError(
+                    f"{name} holds values from {array.min():g} to {array.max():g}, but images "
+                    "are kept as whole numbers from 0 to 255. Scale and round them to uint8."
+                )
+            return array.astype(np.uint8)
+        return array.reshape(1) if array.ndim == 0 and self.shape == (1,) else array
+
+
+def per_game(**arguments: Any) -> list[tuple[Any, ...]]:
+    """The arguments regrouped as one tuple for each game. None stands for None in every game."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    lengths = {name: len(list(x)) if np.iterable(x) else "no" for name, x in given.items()}
+    games = next(iter(lengths.values()))
+    if not isinstance(games, int) or len(set(lengths.values())) > 1:
+        found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise InputError(f"every argument needs one row for each game, but {found} rows.")
+    return list(zip(*(given.get(name, [None] * games) for name in arguments), strict=True))
+
+
+def finite(value: float, what: str, updates: int) -> None:
+    if not math.isfinite(value):
+        raise DivergedError(
+            f"{what} became {value} at update {updates:,}: the net has diverged. Lower "
+            "learning_rate, scale down the rewards or observations, or set loss='huber' or "
+            "max_grad_norm. The memory and anything saved earlier are unharmed."
+        )
+
+
+def _scalar(value: object) -> float:
+    """The value as a float, or NaN if it is not one number."""
+    if isinstance(value, NUMBERS):
+        return float(value)
+    array = np.asarray(value, dtype=object)
+    is_number = array.size == 1 and isinstance(array.item(), int | float | np.number | np.bool_)
+    return float(array.item()) if is_number else math.nan
+
+
+def _flag(value: object, name: str) -> bool:
+    if not (value is None or isinstance(value, FLAGS) or _scalar(value) in (0, 1)):
+        raise InputError(f"{name} is {reprlib.repr(value)}, but True or False was expected.")
+    return bool(value)

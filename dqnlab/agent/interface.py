@@ -1,0 +1,33 @@
+"""What the rest of dqnlab may ask of an agent."""
+
+from os import PathLike
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dqnlab.archive import Data
+
+
+class Agent(Protocol):
+    """What `DeepQNetwork` and the Q table have in common."""
+
+    kind: ClassVar[str]  # its name in saved files
+    device: str
+    gamma: float
+    epsilon: float  # the chance of the greedy action
+    double_q: bool
+    learn_step_counter: int
+    cost_his: list[float]
+    q_his: list[float]
+
+    @property
+    def updates_to_replace(self) -> int | None:
+        """Updates before the one that replaces the target net. None if there will be none."""
+
+    def q_values(self, observations: ArrayLike) -> np.ndarray: ...
+    def graph_bytes(self) -> bytes: ...  # for TensorBoard; empty if there is no graph
+    def get_state(self, memory: bool) -> Data: ...
+    def set_state(self, state: Data) -> None: ...
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self: ...

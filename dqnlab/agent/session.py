@@ -1,0 +1,82 @@
+"""A `tf.Session` that is quick on small graphs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dqnlab.agent.tf1 import CallableOptions, tf
+
+
+class Session(tf.Session):
+    """`run` keeps a prebuilt callable for each set of fetches and feeds.
+
+    An ordinary `run` spends longer sorting out its arguments than a small net spends on
+    arithmetic. Whatever is not a flat list of tensors and ops fed by well-shaped arrays goes
+    the ordinary way, so it gives the ordinary result or error.
+    """
+
+    def __init__(self, graph: tf.Graph, config: tf.ConfigProto) -> None:
+        super().__init__(graph=graph, config=config)
+        self._calls: dict[tuple[int, ...], _Call] = {}
+
+    def run(
+        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
+        many = type(fetches) is list
+        wanted, feeds = fetches if many else [fetches], feed_dict or {}
+        key = (*map(id, wanted), 0, *map(id, feeds))
+        call = self._calls.get(key)
+        if call is None and self._is_plain(wanted, feeds):
+            call = self._calls[key] = _Call(self, wanted, list(feeds))
+        if call and options is None and run_metadata is None:
+            results = call(feeds.values())
+            if results is not None:
+                return results if many else results[0]
+        return super().run(fetches, feed_dict, options, run_metadata)
+
+    def close(self) -> None:
+        self._calls.clear()
+        super().close()
+
+    def _is_plain(self, fetches: list[Any], feeds: Any) -> bool:
+        return (
+            not self._closed
+            and len(set(map(id, fetches))) == len(fetches) > 0
+            and all(isinstance(x, tf.Tensor | tf.Operation) for x in fetches)
+            and all(isinstance(x, tf.Tensor) and x.op.type == "Placeholder" for x in feeds)
+            and all(getattr(x, "graph", None) is self.graph for x in (*fetches, *feeds))
+            and all(x.shape.rank is not None and x.dtype != tf.string for x in feeds)
+            and not set(map(id, fetches)) & set(map(id, feeds))
+        )
+
+
+class _Call:
+    """One set of fetches and feeds, ready to run."""
+
+    def __init__(self, session: Session, fetches: list[Any], feeds: list[Any]) -> None:
+        self._kept = (*fetches, *feeds)  # their ids are the session's key, so they must live
+        self._ops = [i for i, x in enumerate(fetches) if isinstance(x, tf.Operation)]
+        self._dtypes = [x.dtype.as_numpy_dtype for x in feeds]
+        self._shapes = [x.shape for x in feeds]
+        self._fitting: list[tuple[int, ...]] | None = None  # the last shapes found to fit
+        options = CallableOptions(
+            feed=[x.name for x in feeds],
+            fetch=[x.name for x in fetches if isinstance(x, tf.Tensor)],
+            target=[fetches[i].name for i in self._ops],
+        )
+        # The one private TensorFlow call in the project, and why its version is bounded.
+        self._run: Callable[..., list[Any]] = session._make_callable_from_options(options)
+
+    def __call__(self, values: Any) -> list[Any] | None:
+        """The fetched values, or None if a fed value has the wrong shape."""
+        arrays = list(map(np.asarray, values, self._dtypes))
+        shapes = [array.shape for array in arrays]
+        if shapes != self._fitting:
+            if not all(map(tf.TensorShape.is_compatible_with, self._shapes, shapes)):
+                return None
+            self._fitting = shapes
+        results = self._run(*arrays)
+        for i in self._ops:
+            results.insert(i, None)
+        return results

@@ -1,0 +1,27 @@
+"""All that a lesson's script imports from dqnlab. docs/reference.md describes each name."""
+
+from dqnlab.agent.device import require_gpu
+from dqnlab.agent.table import TableState
+from dqnlab.agent.update import Update
+from dqnlab.classroom.opening import open_classroom
+from dqnlab.commands.training import run_lesson
+from dqnlab.envs.atari import Games
+from dqnlab.envs.cartpole import TutorialReward
+from dqnlab.envs.noise import RewardNoise
+from dqnlab.envs.pendulum import make_pendulum
+from dqnlab.lesson import Lesson
+from dqnlab.log import Log
+from dqnlab.measure.atari import AtariJudge
+from dqnlab.measure.cartpole import CartPoleJudge
+from dqnlab.measure.grids import LakeJudge, MazeJudge
+from dqnlab.measure.pendulum import PendulumJudge
+from dqnlab.measure.rollouts import EnvJudge
+from dqnlab.settings import valid
+from dqnlab.settings.lessons import AgentSettings, TableSettings
+
+__all__ = [  # noqa: RUF022 (what every lesson uses comes first)
+    "AgentSettings", "Lesson", "Log", "RewardNoise", "run_lesson", "valid",
+    "AtariJudge", "CartPoleJudge", "EnvJudge", "LakeJudge", "MazeJudge", "PendulumJudge",
+    "Games", "TableSettings", "TableState", "Update", "open_classroom", "TutorialReward",
+    "make_pendulum", "require_gpu",
+]  # fmt: skip

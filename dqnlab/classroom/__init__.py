@@ -1,0 +1,1 @@
+"""Watching an agent: the Tk windows, and `--explain` in the terminal."""

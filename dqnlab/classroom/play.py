@@ -1,0 +1,172 @@
+"""Watching a saved agent play, beside live bars of its Q values."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from dqnlab import archive
+from dqnlab.agent.interface import Agent
+from dqnlab.classroom.window import open_window, photo
+from dqnlab.envs.task import Task
+from dqnlab.errors import InputError
+from dqnlab.measure.rollouts import legal_q
+from dqnlab.palette import BLUE, ORANGE, amount
+
+if TYPE_CHECKING:
+    import tkinter
+
+HEIGHT, PANEL, MARGIN = 336, 304, 12  # pixels; video encoders want multiples of 16
+MOST_BARS = 18
+LONGEST_GIF = 5_000  # frames; a GIF is put together in memory
+
+
+class Frame(NamedTuple):
+    picture: np.ndarray | None  # RGB, or None if the environment cannot draw itself
+    q: np.ndarray | None  # None once the episode is over
+    total_reward: float
+
+
+def play(
+    agent: Agent,
+    task: Task,
+    record: Path | None = None,
+    show: bool = True,
+    seed: int = 0,
+    steps: int | None = None,
+) -> None:
+    """One greedy episode: into a file if one is named, and otherwise in a window."""
+    if record and record.suffix.lower() not in (".gif", ".mp4"):
+        raise InputError(f"--record {record}: the name must end in .gif or .mp4.")
+    if record and record.exists():
+        raise InputError(f"{record} already exists. Choose another name, or delete it.")
+    root = None
+    if show and not record:
+        root = open_window("dqnlab play", "the agent plays unseen; --record FILE.gif would film it")
+    is_gif = record and record.suffix.lower() == ".gif"
+    limit = steps or (LONGEST_GIF if is_gif else None)
+    painter = Painter(task.action_names)
+    pictures = map(painter.paint, itertools.islice(film(agent, task, seed), limit))
+    if record:
+        record.parent.mkdir(parents=True, exist_ok=True)
+        (_write_gif if is_gif else _write_mp4)(record, pictures, task.frames_a_second)
+        print(f"Recorded in {record}")
+    elif root:
+        _show(root, pictures, task.frames_a_second)
+    else:
+        for _ in pictures:
+            pass
+    ending = "" if painter.last.q is None else f", before the {task.episode_word} was over"
+    print(f"Reward {painter.last.total_reward:.4g} in {painter.step:,} steps{ending}.")
+
+
+def film(agent: Agent, task: Task, seed: int) -> Iterator[Frame]:
+    """One greedy episode, as pictures."""
+    with task.make("rgb_array") as env:
+        state, total, over = env.reset(seed=seed), 0.0, False
+        while True:
+            q, picture = legal_q(agent, [state])[0], env.render() if env.render_mode else None
+            yield Frame(picture, None if over else q, total)  # type: ignore[arg-type]
+            if over:
+                return
+            observation, reward, terminated, truncated, info = env.step(int(q.argmax()))
+            state, total, over = (observation, info), total + float(reward), terminated or truncated
+
+
+class Painter:
+    """Draws a frame of the game with the bars to its right."""
+
+    last: Frame
+
+    def __init__(self, action_names: Sequence[str]) -> None:
+        self.names, self.step = action_names, -1
+        self.font = ImageFont.load_default(14)
+        self.q = np.zeros(1)
+        self.low = self.high = 0.0  # the bars' scale, which only ever widens
+
+    def paint(self, frame: Frame) -> Image.Image:
+        self.last, self.step = frame, self.step + 1
+        self.q = self.q if frame.q is None else frame.q
+        width = 0
+        if frame.picture is not None:
+            width = round(frame.picture.shape[1] * HEIGHT / frame.picture.shape[0] / 16) * 16
+        image = Image.new("RGB", (width + PANEL, HEIGHT), "white")
+        if frame.picture is not None:
+            image.paste(
+                Image.fromarray(frame.picture).resize((width, HEIGHT), Image.Resampling.BOX)
+            )
+        draw, left = ImageDraw.Draw(image), width + MARGIN
+        draw.text(
+            (left, 8), f"step {self.step:,}    reward {frame.total_reward:.4g}", "black", self.font
+        )
+        draw.text((left, 30), "Q of each action; orange is chosen", "#555555", self.font)
+        self._bars(draw, left)
+        return image
+
+    def _bars(self, draw: ImageDraw.ImageDraw, left: int) -> None:
+        q, legal = self.q, self.q[np.isfinite(self.q)]
+        self.low, self.high = min(self.low, legal.min()), max(self.high, legal.max())
+        start, room = left + 84, PANEL - 2 * MARGIN - 84 - 68
+
+        def x(value: float) -> float:
+            return start + room * (value - self.low) / max(self.high - self.low, 1e-9)
+
+        shown = np.sort(np.argsort(-q, kind="stable")[:MOST_BARS])
+        pitch = min((HEIGHT - 64) / len(shown), 44)
+        for place, action in enumerate(shown):
+            y = 58 + (place + 0.5) * pitch
+            name = self.names[action] if self.names else f"action {action}"
+            draw.text((left, y), name.lower(), "black", self.font, anchor="lm")
+            number = amount(q[action]) if np.isfinite(q[action]) else "illegal"
+            draw.text((left + PANEL - 2 * MARGIN, y), number, "black", self.font, anchor="rm")
+            if np.isfinite(q[action]):
+                ends = sorted([x(0), x(q[action])])
+                colour = ORANGE if action == q.argmax() else BLUE
+                draw.rectangle((ends[0], y - pitch * 0.35, ends[1], y + pitch * 0.35), colour)
+        draw.line((x(0), 58, x(0), 58 + pitch * len(shown)), "black")
+
+
+def _write_gif(path: Path, pictures: Iterator[Image.Image], rate: int) -> None:
+    small = (picture.quantize(64, Image.Quantize.FASTOCTREE) for picture in pictures)
+    with archive.replacing(path) as file:
+        next(small).save(
+            file, "GIF", save_all=True, append_images=small, duration=1000 / rate, loop=0
+        )
+
+
+def _write_mp4(path: Path, pictures: Iterator[Image.Image], rate: int) -> None:
+    import imageio_ffmpeg
+
+    first = next(pictures)
+    # An absolute path, so that ffmpeg cannot take the name for an option or an address.
+    video = imageio_ffmpeg.write_frames(str(path.resolve()), first.size, fps=rate, quality=8)
+    video.send(None)
+    try:
+        for picture in itertools.chain([first], pictures):
+            video.send(picture.tobytes())
+    finally:
+        video.close()
+
+
+def _show(root: "tkinter.Tk", pictures: Iterator[Image.Image], rate: int) -> None:
+    import tkinter
+
+    label, closed = tkinter.Label(root, borderwidth=0), tkinter.BooleanVar(root)
+    label.pack()
+    root.protocol("WM_DELETE_WINDOW", lambda: closed.set(True))
+    due = time.monotonic()
+    for picture in pictures:
+        image = photo(root, np.asarray(picture))
+        label.configure(image=image)
+        root.update()
+        if closed.get():
+            break
+        due = max(due + 1 / rate, time.monotonic())
+        time.sleep(max(due - time.monotonic(), 0))
+    else:
+        time.sleep(1)
+    root.destroy()

@@ -1,0 +1,71 @@
+"""Opening a Tk window where that is possible, and a pace that is watchable but not slow."""
+
+import math
+import time
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import tkinter
+
+WATCHABLE = 8  # moves a second
+LONGEST_WATCH = 16  # moves
+
+
+def open_window(title: str, otherwise: str) -> "tkinter.Tk | None":
+    """A new Tk root, or None after saying why there is none and what happens instead."""
+    try:
+        import tkinter
+    except ImportError:
+        print(f"This Python has no tkinter, so {otherwise}.", flush=True)
+        return None
+    try:
+        root = tkinter.Tk(className="dqnlab")
+    except tkinter.TclError:
+        print(f"There is no display, so {otherwise}.", flush=True)
+        return None
+    root.title(title)
+    return root
+
+
+def photo(root: "tkinter.Misc", pixels: np.ndarray) -> "tkinter.PhotoImage":
+    """An RGB array as a Tk image."""
+    import tkinter
+
+    header = f"P6 {pixels.shape[1]} {pixels.shape[0]} 255 ".encode()
+    return tkinter.PhotoImage(master=root, data=header + pixels.tobytes())
+
+
+class MixedPace:
+    """Plays one episode slowly enough to follow, then hurries through many, and so on."""
+
+    def __init__(self) -> None:
+        self._moves = 0
+        self._slow_from: float = 0  # the move at which the watched episode began
+        self._next_watch = 0
+
+    def new_episode(self) -> None:
+        self._slow_from = -math.inf
+        if self._moves >= self._next_watch:
+            self._slow_from = self._moves
+            self._next_watch = self._moves + max(300, self._moves // 4)
+
+    def pause(self) -> float:
+        """Count a move, and return the seconds to stay on it."""
+        self._moves += 1
+        return 1 / WATCHABLE if self._moves - self._slow_from <= LONGEST_WATCH else 0.0
+
+
+class Throttle:
+    """Says yes at most once in so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self._last = seconds, -math.inf
+
+    def due(self) -> bool:
+        now = time.monotonic()
+        if now - self._last < self.seconds:
+            return False
+        self._last = now
+        return True

@@ -1,0 +1,1 @@
+"""The `dqnlab` command. Only this package knows the lessons by name."""

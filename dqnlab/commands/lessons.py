@@ -1,0 +1,29 @@
+"""The list of lessons. A new lesson is a script that defines LESSON, and a line here."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from dqnlab.errors import InputError
+
+if TYPE_CHECKING:
+    from dqnlab.lesson import AnyLesson
+
+LESSONS = {
+    "frozenlake": ("run_frozenlake", "Q-learning with a table"),
+    "maze": ("run_maze", "a DQN in a maze, in a window that shows it learn"),
+    "cartpole": ("run_cartpole", "a DQN balances a pole"),
+    "pendulum": ("run_pendulum", "a DQN swings up a pendulum"),
+    "pong": ("run_pong", "a DQN plays Atari from pixels"),
+    "train": ("run_gym", "a DQN on a problem of your own, or any Gymnasium environment"),
+}
+
+
+def lesson_named(name: str) -> "AnyLesson":
+    if name not in LESSONS:
+        raise InputError(f"There is no lesson {name!r}. The lessons are: {', '.join(LESSONS)}.")
+    return importlib.import_module(LESSONS[name][0]).LESSON
+
+
+def lesson_for_task(task: str) -> "AnyLesson":
+    """A task is a lesson's name, or else an environment for `train`."""
+    return lesson_named(task if task in LESSONS else "train")

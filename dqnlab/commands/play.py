@@ -1,0 +1,41 @@
+"""`dqnlab play`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+from tyro.conf import Positional
+
+from dqnlab.classroom.play import play
+from dqnlab.commands.saved import open_run
+from dqnlab.errors import plain_errors
+from dqnlab.settings import valid
+
+
+@dataclass
+class Play(valid.Checked):
+    """Watch a saved run's agent play one greedy episode, beside its Q values."""
+
+    run: Positional[Path]
+    """The run's folder."""
+    record: Path | None = None
+    """Write a .gif or .mp4 instead of opening a window."""
+    steps: valid.Count | None = None
+    """Stop after this many steps. A GIF holds 5,000 unless you say otherwise."""
+    seed: valid.Whole = 0
+    """Which episode."""
+    env: str | None = None
+    """The run's FILE.py:CLASS, if it has moved or the run is someone else's."""
+    show: bool = True
+    """Open a window, where there is a display."""
+
+    def execute(self) -> None:
+        lesson, settings = open_run(self.run, self.env)
+        agent, task = lesson.agent.load(self.run), lesson.judge(settings).task
+        play(agent, task, self.record, self.show, self.seed, self.steps)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    with plain_errors():
+        tyro.cli(Play, args=argv).execute()

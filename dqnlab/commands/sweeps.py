@@ -1,0 +1,20 @@
+"""The command line of a comparison or a study."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import tyro
+
+from dqnlab.archive import Data
+from dqnlab.errors import plain_errors
+from dqnlab.studies.plan import SweepSettings
+
+S = TypeVar("S", bound=SweepSettings)
+
+
+def run_sweep(kind: type[S], run: Callable[[S], Data], argv: Sequence[str] | None) -> None:
+    """Flags that `kind` does not know are the lesson's. A failed run gives exit status 1."""
+    with plain_errors():
+        settings, others = tyro.cli(kind, args=argv, return_unknown_args=True)
+        if run(settings.changed(lesson_flags=tuple(others)))["failed"]:
+            raise SystemExit(1)

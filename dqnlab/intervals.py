@@ -1,0 +1,36 @@
+"""Intervals for a mean, and for the mean of paired differences."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Interval(NamedTuple):
+    """Three numbers, or three arrays of one shape."""
+
+    mean: Any
+    low: Any
+    high: Any
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.3g} (95% interval {self.low:+.3g} to {self.high:+.3g})"
+
+
+def interval(samples: ArrayLike) -> Interval:
+    """Student's 95% interval for the mean over the first axis. One sample has none: NaN."""
+    from scipy import stats  # here, since it is slow to import and workers never need it
+
+    samples = np.asarray(samples, float)
+    mean, count = samples.mean(axis=0), len(samples)
+    # Not stats.t.interval, which gives NaN when the samples are all equal.
+    error = samples.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    half = stats.t.ppf(0.975, max(count - 1, 1)) * error
+    return Interval(mean, mean - half, mean + half)
+
+
+def paired(arms: Mapping[str, ArrayLike]) -> Interval:
+    """The first arm minus the second, seed by seed."""
+    first, second = arms.values()
+    return interval(np.subtract(first, second))

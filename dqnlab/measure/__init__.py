@@ -1,0 +1,1 @@
+"""Holding an agent against the truth: scores, exact values, rollouts and findings."""

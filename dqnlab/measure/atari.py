@@ -1,0 +1,69 @@
+"""Judging on Atari, where states cannot be restored: the probes lie along fresh greedy games."""
+
+import os
+
+import numpy as np
+
+from dqnlab.agent.interface import Agent
+from dqnlab.envs.atari import FilmedGame, Games, rules_of
+from dqnlab.envs.task import Task
+from dqnlab.measure.judge import Assessment, Judge, horizon
+from dqnlab.settings.lessons import RunSettings
+
+PROBE_GAMES, PROBE_STEPS = 2, 300
+BOOK_MARK = 19.5  # for Pong
+
+
+class AtariJudge(Judge):
+    test_label = "mean of the last 100 games"
+    scored_episodes = 10
+
+    def __init__(self, env_id: str, size: int, settings: RunSettings, mark: float | None) -> None:
+        self.name, self.size = env_id, size
+        self.sticky: float | None = None  # set it to play by other rules than the id's
+        self._loaded: dict[tuple[int, float | None], Games] = {}
+        if mark is None and rules_of(env_id)["game"] == "pong":
+            mark = BOOK_MARK
+        task = Task(
+            env_id, lambda _: FilmedGame(env_id, size), mark, self._games(PROBE_GAMES).action_names,
+            episode_word="game", clips_rewards=True,
+        )  # fmt: skip
+        super().__init__(task, settings)
+
+    def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+        """Over the first steps of each game: max Q, and the clipped, discounted rewards to come."""
+        seed, limit = self.seeds.probes, PROBE_STEPS + horizon(agent.gamma)
+        q, rewards, alive = self._greedy_games(agent, self._games(PROBE_GAMES), seed, limit)
+        earned = np.clip(rewards, -1, 1)
+        for step in reversed(range(len(earned) - 1)):
+            earned[step] += agent.gamma * earned[step + 1]
+        alive[PROBE_STEPS:] = False
+        return q[alive], earned[alive]
+
+    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+        return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
+
+    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+        return super().assess(agent, np.nextafter(best_test, -np.inf), best_test)  # above the mark
+
+    def _games(self, count: int) -> Games:
+        """Kept for the next use, since each game takes a fifth of a second to load."""
+        if (count, self.sticky) not in self._loaded:
+            threads = min(count, os.cpu_count() or 1)
+            games = Games(self.name, count, self.size, threads, sticky=self.sticky)
+            self._loaded[count, self.sticky] = games
+        return self._loaded[count, self.sticky]
+
+    def _greedy_games(
+        self, agent: Agent, games: Games, seed: int, limit: float = np.inf
+    ) -> tuple[np.ndarray, ...]:
+        """One game in each slot. Max Q, reward and whether it still ran, each [steps, games]."""
+        games.reset(seed)
+        alive = np.ones(games.count, bool)
+        history: list[tuple[np.ndarray, ...]] = []
+        while alive.any() and len(history) < limit:
+            q = agent.q_values(games.observation)
+            _, reward, terminated, truncated = games.step(q.argmax(axis=1))
+            history.append((q.max(axis=1), reward * alive * 1.0, alive))
+            alive = alive & ~(terminated | truncated)
+        return tuple(map(np.array, zip(*history, strict=True)))

@@ -1,0 +1,97 @@
+"""Judging on a grid whose rules are known, so that the truth is exact."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from dqnlab.agent.interface import Agent
+from dqnlab.envs.exact import Model
+from dqnlab.envs.layout import START, Layout, parse
+from dqnlab.envs.maze import Maze
+from dqnlab.envs.task import Env, Task
+from dqnlab.measure.judge import Assessment, Grid, Judge, Landmark
+from dqnlab.measure.rollouts import rollouts
+from dqnlab.palette import ACTIONS, ARROWS
+from dqnlab.settings.lessons import RunSettings
+
+GOOD_CHANCE = 0.72  # of crossing FrozenLake; the best policies for discounts 0.9 and 0.99 pass it
+
+
+class GridJudge(Judge):
+    """The probes are all the cells that the agent can reach."""
+
+    grid: Grid
+
+    def _use(self, layout: Layout, model: Model, observations: np.ndarray, arrows: str) -> None:
+        self.model, self._copies = model, list[Env]()
+        self.grid = Grid(layout, observations, model.optimal_q(self.settings.reward_decay), arrows)
+        self.probes = layout.reachable.ravel()
+        self.start = "".join(layout.rows).index(START)
+        self.best_start = float(self.grid.exact_q[self.start].max())
+        self.landmark = Landmark("the start", observations[self.start], self.best_start)
+
+    def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+        q, earned = self._of_every_cell(agent)
+        return q[self.probes], earned[self.probes]
+
+    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+        self._copies += [self.task.make(None) for _ in range(episodes - len(self._copies))]
+        envs = self._copies[:episodes]
+        return rollouts(agent, envs, [env.reset(seed=seed + i) for i, env in enumerate(envs)], None)
+
+    def _of_every_cell(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+        q = agent.q_values(self.grid.observations)
+        return q.max(axis=1), self.model.policy_value(q.argmax(axis=1), agent.gamma)
+
+    def _at_the_start(self, agent: Agent) -> dict[str, float]:
+        q, earned = (x[self.start] for x in self._of_every_cell(agent))
+        return {"q_start": q, "earned_start": earned, "best_start": self.best_start}
+
+
+class MazeJudge(GridJudge):
+    def __init__(self, maze: Maze, settings: RunSettings) -> None:
+        super().__init__(
+            Task("the maze", maze.for_testing, None, ACTIONS, frames_a_second=4), settings
+        )
+        self.maze = maze
+        self.follow_maze()
+
+    def follow_maze(self) -> None:
+        """Take up the maze's present layout."""
+        observations = np.array([self.maze.observe((r, c)) for r, c in np.ndindex(self.maze.shape)])
+        self._use(self.maze.layout, self.maze.model, observations, ARROWS)
+
+    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+        found = self._at_the_start(agent)
+        # A sure-footed agent must take a shortest path; on a slippery floor, near-ties abound.
+        allowed = (0.05 if self.maze.slip else 1e-6) * abs(self.best_start)
+        return {"solved": bool(found["earned_start"] >= self.best_start - allowed), **found}
+
+
+class LakeJudge(GridJudge):
+    def __init__(self, settings: RunSettings) -> None:
+        name, moves = "FrozenLake-v1", ("left", "down", "right", "up")
+        task = Task(
+            name, lambda mode: gym.make(name, render_mode=mode), None, moves, frames_a_second=4
+        )
+        super().__init__(task, settings)
+        env: Any = task.make(None)
+        self.time_limit, lake = env.spec.max_episode_steps, env.unwrapped
+        table = np.zeros((len(lake.P), 4, 3, 4))
+        for state, action in np.ndindex(table.shape[:2]):
+            table[state, action, : len(lake.P[state][action])] = lake.P[state][action]
+        chance, state_, reward, ends = np.moveaxis(table, -1, 0)
+        layout = parse("\n".join(row.tobytes().decode() for row in lake.desc), name)
+        model = Model(chance, state_.astype(int), reward, ends > 0)
+        self._use(layout, model, np.arange(len(table)), "←↓→↑")
+
+    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+        policy = agent.q_values(self.grid.observations).argmax(axis=1)
+        success = self.model.success(self.time_limit, policy)[self.start]
+        return {
+            "solved": bool(success >= GOOD_CHANCE),
+            "success": success,
+            "best_success": self.model.success(self.time_limit)[self.start],
+            **self._at_the_start(agent),
+        }

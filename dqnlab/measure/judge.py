@@ -1,0 +1,74 @@
+"""What every task measures: the agent's Q, beside what its greedy policy really earns."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dqnlab.agent.interface import Agent
+from dqnlab.envs.layout import Layout
+from dqnlab.envs.task import Task
+from dqnlab.settings.lessons import RunSettings
+
+NEGLIGIBLE = 1e-3  # a rollout ends once the discount has fallen below this
+LONGEST_ROLLOUT = 5_000  # steps; only reached with a discount above 0.9986
+Assessment = dict[str, float | bool | None]  # entries of summary.json
+
+
+class Landmark(NamedTuple):
+    """A state whose value under the best play is known."""
+
+    name: str
+    observation: ArrayLike
+    value: float
+
+
+class Grid(NamedTuple):
+    """A task whose states are the cells of a map, and whose true values are exact."""
+
+    layout: Layout
+    observations: np.ndarray  # a row for each cell
+    exact_q: np.ndarray  # [cells, actions]
+    arrows: str  # how each action is drawn
+
+
+class Judge(ABC):
+    """Measures an agent on a task. It draws nothing, saves nothing and leaves training as it is."""
+
+    test_label = "tests of the greedy agent"
+    scored_episodes = 100
+    landmark: Landmark | None = None
+    grid: Grid | None = None
+
+    def __init__(self, task: Task, settings: RunSettings) -> None:
+        self.task, self.settings, self.seeds = task, settings, settings.seeds
+
+    @abstractmethod
+    def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+        """At each probe state: the agent's max Q, and the discounted return that it earns there."""
+
+    @abstractmethod
+    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+        """The total reward of greedy episodes, within the time limit."""
+
+    def test(self, agent: Agent, to_beat: float) -> float:
+        """The mean reward of test episodes. It may be cut short if it cannot beat `to_beat`."""
+        return float(self.play(agent, self.scored_episodes, self.seeds.tests).mean())
+
+    def score(self, agent: Agent) -> np.ndarray:
+        """Episodes that neither training nor the tests have seen."""
+        return self.play(agent, self.scored_episodes, self.seeds.score)
+
+    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+        """Whether the task is solved, and any other numbers of its own."""
+        mark = self.task.solved_at
+        return {"solved": None if mark is None else bool(score >= mark)}
+
+
+def horizon(gamma: float) -> int:
+    """How many steps it takes for the discount to become negligible."""
+    if gamma in (0, 1):
+        return LONGEST_ROLLOUT if gamma else 1
+    return min(math.ceil(math.log(NEGLIGIBLE, gamma)), LONGEST_ROLLOUT)

@@ -1,0 +1,63 @@
+"""A run's curves: reward, cost, and Q beside the true value."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dqnlab.palette import BLUE, COLOURS, GREEN, ORANGE
+from dqnlab.plots.figures import cost_axis, count_axis, smoothed, text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Tables = dict[str, dict[str, np.ndarray]]  # by table, then by column
+NAMES = ("episodes", "learning", "truth", "tests")
+
+
+def draw_curves(figure: "Figure", tables: Tables, title: str, test_label: str) -> None:
+    reward, cost, value = _panels(figure, [tables])
+    episodes, learning, truth, tests = (tables[name] for name in NAMES)
+    figure.suptitle(text(title), x=0.005, ha="left", weight="bold")
+    smoothed(reward, episodes["step"], episodes["reward"], GREEN, "reward")
+    if len(tests["step"]):
+        reward.plot(tests["step"], tests["score"], "k.", markersize=4, label=test_label)
+    smoothed(cost, learning["step"], learning["cost"], BLUE, "cost")
+    smoothed(value, truth["step"], truth["q"], ORANGE, "estimate: max Q", window=1)
+    smoothed(value, truth["step"], truth["true_value"], "black", "truth: return earned", window=1)
+    value.lines[-1].set_linestyle("--")
+    value.fill_between(truth["step"], truth["q"], truth["true_value"], color=ORANGE, alpha=0.1)
+    if not len(episodes["step"]):
+        reward.text(0.5, 0.5, "none has ended yet", ha="center", transform=reward.transAxes)
+    for axes in (reward, cost, value):
+        axes.legend()
+
+
+def draw_overlay(figure: "Figure", runs: dict[str, Tables]) -> None:
+    """Several runs' curves on the same axes."""
+    all_tables = list(runs.values())
+    reward, cost, value = _panels(figure, all_tables)
+    for i, tables in enumerate(all_tables):
+        episodes, learning, truth, _ = tables.values()
+        colour = COLOURS[i % len(COLOURS)]
+        smoothed(reward, episodes["step"], episodes["reward"], colour, "")
+        smoothed(cost, learning["step"], learning["cost"], colour, "")
+        value.plot(truth["step"], truth["q"], color=colour)
+        value.plot(truth["step"], truth["true_value"], color=colour, linestyle="--")
+    names = [text(run) for run in runs]
+    figure.legend(value.lines[::2], names, loc="outside lower center", ncols=3)
+    value.plot([], [], "k-", label="estimate: max Q")
+    value.plot([], [], "k--", label="truth: return earned")
+    value.legend()
+
+
+def _panels(figure: "Figure", runs: list[Tables]) -> list["Axes"]:
+    figure.set_size_inches(12.5, 3.9)
+    reward, cost, value = panels = figure.subplots(1, 3, sharex=True)
+    reward.set(title="Reward while training: is it playing better?", ylabel="reward of an episode")
+    cost.set_title("Cost: the gap to a moving target, not a score")
+    cost_axis(cost, np.concatenate([tables["learning"]["cost"] for tables in runs]))
+    value.set(title="Q above the truth is overestimation", ylabel="mean over the probe states")
+    for axes in panels:
+        count_axis(axes)
+    return list(panels)

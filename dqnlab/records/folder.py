@@ -1,0 +1,71 @@
+"""A run's folder: made new, locked while it is written, and never overwritten."""
+
+import contextlib
+import csv
+import importlib.metadata
+import platform
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+import dqnlab
+from dqnlab import archive
+from dqnlab.archive import Data
+from dqnlab.errors import InputError
+
+SETTINGS, SUMMARY, CHECKPOINT = "settings.json", "summary.json", "checkpoint.npz"
+MAZE = "maze.txt"
+OUR_FILES = (
+    *(SETTINGS, SUMMARY, CHECKPOINT, "agent.npz", "episodes.csv", "learning.csv", "truth.csv"),
+    *("curves.png", "values.png", MAZE, "comparison.png", "comparison.pdf", "seeds.csv"),
+    *("tests.csv", "bias_map.png", "command.txt", "seeds"),
+)
+LIBRARIES = ("tensorflow", "numpy", "gymnasium", "ale-py")
+
+
+def refuse_if_used(path: Path) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"--out {path} is a file. Name a new folder.")
+    if (path / SETTINGS).exists():
+        raise InputError(
+            f"{path} already holds a run. Choose another --out, or go on with `dqnlab resume`."
+        )
+    for name in OUR_FILES:
+        if (path / name).exists():
+            raise InputError(f"{path / name} would be overwritten. Choose another --out.")
+
+
+def lock(path: Path) -> filelock.BaseFileLock:
+    """Hold the folder for this process. The system lets go of it if the process dies."""
+    path.mkdir(parents=True, exist_ok=True)
+    held = filelock.FileLock(path / ".lock")
+    try:
+        held.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another process is writing {path}. Wait for it, or stop it.") from None
+    return held
+
+
+def write_settings(path: Path, lesson: str, values: Data) -> None:
+    versions = {"dqnlab": dqnlab.__version__, "python": platform.python_version()}
+    for name in LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    header = {"format": archive.FORMAT, "lesson": lesson, "versions": versions}
+    archive.write_json(path / SETTINGS, {**header, **values})
+
+
+def read_settings(path: Path) -> Data:
+    if not (path / SETTINGS).is_file():
+        raise InputError(f"{path} is not a run folder: it has no {SETTINGS}.")
+    return archive.read_json(path / SETTINGS)
+
+
+def read_table(path: Path, name: str) -> dict[str, np.ndarray]:
+    file = path / f"{name}.csv"
+    with archive.reading(file):
+        text = file.read_text()
+        header, *rows = csv.reader(text[: text.rfind("\n")].splitlines())  # whole lines only
+        values = np.array([[float(cell or "nan") for cell in row] for row in rows])
+        return dict(zip(header, values.reshape(-1, len(header)).T, strict=True))

@@ -1,0 +1,56 @@
+"""A run's progress: a bar in a terminal, and a line now and then in a pipe."""
+
+import sys
+
+from tqdm import tqdm
+
+from dqnlab.log import Listener, Log
+from dqnlab.measure.curves import Row
+from dqnlab.palette import amount
+
+LINE_EVERY = 10  # seconds
+
+
+class Progress(Listener):
+    def __init__(self, log: Log) -> None:
+        self.log, self.bar = log, tqdm(disable=True)
+
+    def on_start(self) -> None:
+        log = self.log
+        self.bar = tqdm(
+            total=log.settings.steps,
+            initial=log.steps_done,
+            bar_format="{percentage:3.0f}%|{bar:10}| {desc} [{elapsed}]",
+            dynamic_ncols=True,
+            leave=False,
+            disable=log.settings.explain or not sys.stderr.isatty(),
+        )
+        self._last = log.steps_done, log.seconds
+
+    def on_row(self, table: str, row: Row) -> None:
+        if self.log.seconds - self._last[1] < (LINE_EVERY if self.bar.disable else 0.5):
+            return
+        if not self.bar.disable:
+            self.bar.n = min(self.log.steps_done, self.log.settings.steps)
+            self.bar.set_description_str(self._status())
+        elif not self.log.settings.explain:
+            print(self._status(), flush=True)
+
+    def close(self) -> None:
+        self.bar.close()
+
+    def finish(self) -> None:
+        self.close()
+        self._last = 0, 0.0
+        print(self._status(), flush=True)
+
+    def _status(self) -> str:
+        log, (step, second) = self.log, self._last
+        self._last = log.steps_done, log.seconds
+        speed = (log.steps_done - step) / max(self._last[1] - second, 1e-9)
+        episodes = log.curves.episodes
+        mean = amount(log.curves.reward_100) if episodes else "-"
+        return (
+            f"{log.steps_done:,} steps, {episodes:,} {log.judge.task.episode_word}s, "
+            f"mean reward {mean}, exploration {log.exploration:.3f}, {speed:,.0f} steps/s"
+        )

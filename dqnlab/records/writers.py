@@ -1,0 +1,56 @@
+"""A run's tables as CSV files and TensorBoard events, written row by row."""
+
+import csv
+import math
+from collections import deque
+from pathlib import Path
+
+from dqnlab.agent.tf1 import tf
+from dqnlab.measure.curves import COLUMNS, Row
+
+EVENTS = ".dqnlab"  # the ending of our event files' names
+TAGS = {
+    "episodes": {"reward": "reward"},
+    "learning": {name: name for name in ("exploration", "speed", "cost", "q")},
+    "truth": {"q": "truth/q", "true_value": "truth/true_value"},
+    "tests": {"score": "test_reward"},
+}
+
+
+class Writers:
+    """Starts every file afresh from the given rows, so a resumed run repeats and misses none."""
+
+    def __init__(self, path: Path, graph: bytes, tables: dict[str, list[Row]]) -> None:
+        for old in path.glob(f"events.out.tfevents.*{EVENTS}"):
+            old.unlink()
+        with tf.Graph().as_default():
+            self._events = tf.summary.FileWriter(
+                str(path), max_queue=1000, flush_secs=5, filename_suffix=EVENTS
+            )
+        if graph:
+            self._events.add_event(tf.Event(graph_def=graph))
+        self._files = {name: (path / f"{name}.csv").open("w", 1, newline="") for name in COLUMNS}
+        self._csv = {name: csv.writer(file) for name, file in self._files.items()}
+        self._rewards: deque[float] = deque(maxlen=100)
+        for name, rows in tables.items():
+            self._csv[name].writerow(COLUMNS[name])
+            for row in rows:
+                self.add(name, row)
+
+    def add(self, table: str, row: Row) -> None:
+        self._csv[table].writerow("" if math.isnan(x) else f"{x:.10g}" for x in row)
+        named = dict(zip(COLUMNS[table], row, strict=True))
+        scalars = {tag: named[column] for column, tag in TAGS[table].items()}
+        if table == "episodes":
+            self._rewards.append(named["reward"])
+            scalars["reward_100"] = sum(self._rewards) / len(self._rewards)
+        summary = tf.Summary()
+        for tag, value in scalars.items():
+            if not math.isnan(value):
+                summary.value.add(tag=tag, simple_value=value)
+        self._events.add_summary(summary, int(named["step"]))
+
+    def close(self) -> None:
+        self._events.close()
+        for file in self._files.values():
+            file.close()

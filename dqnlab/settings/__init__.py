@@ -1,0 +1,1 @@
+"""Every setting, declared once: its default, its help and its valid range."""

@@ -1,0 +1,217 @@
+"""The keywords of `DeepQNetwork`. A line here is also a flag, a check, a saved value and a row
+of the reference, which `docs/make_reference.py` writes."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dqnlab.errors import InputError
+from dqnlab.settings import valid
+from dqnlab.settings.valid import Count, Fraction, NotNegative, Positive, Range, Whole
+
+NATURE_CONV = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # filters, size, stride (Mnih et al. 2015)
+DISCRETISE = (
+    "DQN picks from a list of actions, so a continuous space must be discretised: wrap the "
+    "environment in gymnasium.wrappers.DiscretizeAction(env, bins=11)."
+)
+SHAPE = Range(
+    lambda x: valid.is_list(x, valid.is_whole) and len(x) in (1, 3),
+    "a vector's length, or an image's (frames, height, width)",
+)
+LAYERS = Range(
+    lambda x: valid.is_list(x, valid.is_whole), "a list of layer sizes, such as (64, 64)"
+)
+SCHEDULE = Range(valid.is_schedule, "a list of (update, factor) with rising updates")
+RATE = Range(lambda x: valid.is_number(x, 0, 1) and x > 0, "a number above 0, up to 1")
+SCALE = Range(lambda x: valid.is_number(x, 1e-15, 1e15), "a number from 1e-15 to 1e15")
+
+
+@dataclass(kw_only=True)
+class TargetRule(valid.Checked):
+    """What a net and a table have in common."""
+
+    reward_decay: Fraction = 0.9
+    """The discount, gamma."""
+    double_q: bool = False
+    """Let one estimate pick the next action, and another value it."""
+
+
+@dataclass(kw_only=True)
+class TableKeywords(TargetRule):
+    """The keywords of the Q table."""
+
+    learning_rate: Fraction = 0.2
+    """The step size: how far an entry moves toward its target."""
+    settle_after: Count | None = None
+    """An entry's step size has halved after this many visits, and keeps falling."""
+    e_greedy: Fraction = 0.9
+    """The chance of the greedy action. Exploration is 1 minus this."""
+    seed: Whole = 0
+
+
+@dataclass(kw_only=True)
+class Hyperparameters(TargetRule):
+    """The keywords that are also flags of every lesson with a net."""
+
+    learning_rate: NotNegative = 0.01
+    """The optimizer's step size."""
+    e_greedy: Fraction = 0.9
+    """The chance of the GREEDY action. Logs and plots show `exploration`, which is 1 minus it."""
+    replace_target_iter: Count = 300
+    """Updates between replaces of the target net. The first update replaces it. A value of 1
+    switches the target net off."""
+    memory_size: Count = 500
+    """Rows of the replay memory, which is allocated once."""
+    batch_size: Count = 32
+    """Rows drawn from the memory for each update, with replacement."""
+    e_greedy_increment: NotNegative | None = None
+    """If given, the chance of the greedy action starts at 0, and rises this much each update, up
+    to `e_greedy`."""
+    dueling: bool = False
+    """Learn a state's value apart from each action's advantage."""
+    prioritized: bool = False
+    """Replay surprising steps more often: in proportion to (abs(TD error) + 0.001) ^ 0.6."""
+    priority_beta: Fraction = 0.5
+    """The exponent of the importance weights, which undo the skew of prioritized replay. They are
+    scaled so that a batch's largest is 1."""
+    n_step: Count = 1
+    """Real rewards to add up before trusting the target net."""
+    hold: Count = 1
+    """Above 1, each decision to explore or not, and the random action, stands for a while: n steps
+    or more with chance 1 / n, up to `hold`. Held actions get further from the start."""
+    hidden: Annotated[tuple[int, ...], LAYERS] = (10,)
+    """The sizes of the dense ReLU layers."""
+    optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop"
+    """The rule that turns gradients into steps: `rmsprop`, `adam` or `sgd`."""
+    adam_epsilon: Positive = 1e-8
+    """Keeps Adam's steps small where gradients are tiny. It is TensorFlow's "epsilon hat", which
+    is not PyTorch's `eps`."""
+    loss: Literal["squared", "huber"] = "squared"
+    """How a TD error counts: `squared`, or `huber`, which is half the square within `q_scale` and
+    a straight line beyond."""
+    lr_schedule: Annotated[tuple[tuple[float, float], ...], SCHEDULE] = ()
+    """Pairs of an update and a factor on the learning rate, joined by straight lines."""
+    max_grad_norm: Positive | None = None
+    """Clip the whole gradient to this length."""
+    tau: Annotated[float, RATE] | None = None
+    """Instead of replacing the target net, move it this far toward the eval net each update."""
+    threads: Whole = 1
+    """Threads for the arithmetic; 0 is every core. A conv net's rounding depends on it."""
+
+
+@dataclass(kw_only=True)
+class Keywords(Hyperparameters):
+    n_actions: Count
+    """Actions are 0 to `n_actions - 1`."""
+    n_features: Annotated[tuple[int, ...], SHAPE]
+    """A vector's length, or `(frames, height, width)` for images with values from 0 to 255."""
+    seed: Whole | None = None
+    """Fixes the first weights and every draw. On the CPU, the same seed gives the same run."""
+    conv: valid.ConvLayers | None = None
+    """`"nature"`, or a `(filters, size, stride)` for each layer. For images, None means the Nature
+    layers, or one layer of 16 3x3 filters below 36 pixels."""
+    init: Literal["tutorial", "scaled"] | None = None
+    """The first weights. `"tutorial"`: weights N(0, 0.3), biases 0.1. `"scaled"`: spread
+    1 / sqrt(inputs), a tenth of that in the last layer, biases 0.01 (0 in conv layers). None picks
+    `"scaled"` for images or several hidden layers."""
+    input_mean: ArrayLike = 0
+    """The net sees `(observation - input_mean) / input_std`."""
+    input_std: ArrayLike | None = None
+    """None is 1 for vectors and 255 for images."""
+    q_scale: Annotated[float, SCALE] = 1
+    """The size of a usual reward. The net learns Q in these units, so rewards of 0.001 or 1,000
+    are learned like rewards of 1. Q and the cost keep the rewards' own units."""
+
+    @classmethod
+    def read(cls, arguments: Mapping[str, object], more: Mapping[str, object]) -> Self:
+        """From the constructor's named arguments and its others, in any of the allowed forms."""
+        if unknown := sorted(set(more) - set(NAMES)):
+            raise TypeError(
+                f"DeepQNetwork has no keyword {unknown[0]!r}. It has: {', '.join(NAMES)}."
+            )
+        given = {name: valid.plain(x) for name, x in {**arguments, **more}.items() if name in NAMES}
+        if hasattr(given["n_actions"], "low"):  # a Gymnasium Box
+            raise InputError(f"n_actions is {given['n_actions']}. {DISCRETISE}")
+        for name in ("n_features", "hidden"):
+            if valid.is_whole(given.get(name)):
+                given[name] = (given[name],)
+        if given.get("lr_schedule", ()) is None:
+            del given["lr_schedule"]
+        if given.get("conv") == "nature":
+            given["conv"] = NATURE_CONV
+        return cls(**given)
+
+    @property
+    def images(self) -> bool:
+        return len(self.n_features) == 3
+
+    def __post_init__(self) -> None:
+        """Check the keywords together, and fill in the defaults that depend on the input."""
+        super().__post_init__()
+        self.conv = self._conv_layers()
+        if self.init is None:  # N(0, 0.3) suits one hidden layer, and blows up through more
+            self.init = "scaled" if len(self.hidden) > 1 or self.images else "tutorial"
+        if self.input_std is None:
+            self.input_std = 255 if self.images else 1
+        self._check_scaling()
+        frames = self.n_features[0]
+        if self.images and self.memory_size < 2 * frames:
+            raise InputError(
+                f"memory_size is {self.memory_size}, but one step between stacks of {frames} "
+                f"frames can take {2 * frames} rows. Raise memory_size."
+            )
+        if 0 < self.e_greedy < 0.5:
+            warnings.warn(
+                f"e_greedy={self.e_greedy} means {1 - self.e_greedy:.0%} random actions: it is "
+                "the chance of the greedy action, the opposite of the papers' epsilon. You may "
+                f"want e_greedy={1 - self.e_greedy:g}.",
+                stacklevel=5,
+            )
+
+    def _conv_layers(self) -> tuple[tuple[int, int, int], ...]:
+        shape = self.n_features
+        if not self.images:
+            if self.conv:
+                raise InputError(
+                    f"conv needs images, but n_features is {shape[0]}. Leave conv out."
+                )
+            return ()
+        if shape[0] > 16 and shape[2] <= 4 < shape[1]:
+            raise InputError(
+                f"n_features is {shape}, but frames or colours come first: "
+                f"{(shape[2], *shape[:2])}. Move them with np.moveaxis(image, -1, 0)."
+            )
+        side = min(shape[1:])
+        usual = NATURE_CONV if side >= 36 else ((16, min(3, side), 1),)
+        layers = usual if self.conv is None else self.conv
+        for number, (_, size, stride) in enumerate(layers, 1):
+            if size > side:
+                raise InputError(
+                    f"conv layer {number} is {size} wide, but images of {shape} are {side} "
+                    "wide by then. Use smaller sizes or strides, or larger images."
+                )
+            side = (side - size) // stride + 1
+        return layers
+
+    def _check_scaling(self) -> None:
+        try:
+            mean, std = (
+                np.broadcast_to(np.asarray(x, float), self.n_features)
+                for x in (self.input_mean, self.input_std)
+            )
+            fine = bool(np.isfinite([mean, std]).all() and (std > 0).all())
+        except (TypeError, ValueError):
+            fine = False
+        if not fine:
+            raise InputError(
+                "input_mean and input_std must be finite numbers, or arrays that fit "
+                f"{self.n_features}, and input_std must be above 0."
+            )
+
+
+NAMES = tuple(field.name for field in dataclasses.fields(Keywords))

@@ -1,0 +1,118 @@
+"""The settings that all lessons share. Each lesson's dataclass adds to these and sets defaults."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from dqnlab.settings import keywords, valid
+from dqnlab.settings.valid import Count, NotNegative, Whole
+
+Values = dict[str, Any]  # settings by name
+
+
+class Seeds(NamedTuple):
+    """A seed of its own for each use, so that no score is taken on episodes seen before."""
+
+    training: int
+    probes: int
+    tests: int
+    score: int
+
+    @classmethod
+    def of(cls, seed: int) -> Self:
+        streams = np.random.SeedSequence(seed).spawn(len(cls._fields))
+        return cls(*(int(stream.generate_state(1)[0] >> 2) for stream in streams))
+
+
+class _StartsFromPreset(type):
+    """Makes `Settings(preset=name, **changes)` start from that preset's values."""
+
+    def __call__(cls: Any, **given: object) -> Any:
+        preset = given.get("preset", "default")
+        valid.check("preset", preset, valid.one_of("default", *cls.presets))
+        start = cls.defaults_for(given) if preset == "default" else cls.presets[preset]
+        return super().__call__(**{**start, **given})
+
+
+@dataclass(kw_only=True)
+class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
+    presets: ClassVar[dict[str, Values]] = {}
+
+    preset: str = "default"
+    """A named set of values for the other settings. Flags that you give win over it."""
+    seed: Whole = 0
+    """Fixes the first weights and every random draw: the same seed gives the same run."""
+    steps: Count = 10_000
+    """The most steps to take in the environment."""
+    episodes: Count | None = None
+    """Also stop after this many episodes."""
+    reward_noise: NotNegative = 0.0
+    """The standard deviation of noise added to the rewards that the agent learns from."""
+    out: Path | None = None
+    """The run's folder. By default, a new one under runs/."""
+    show: bool = True
+    """Open windows, where there is a display."""
+    explain: bool = False
+    """Stop at the first update, and step through the arithmetic in the terminal."""
+    check_every: Count = 500
+    """Steps between comparisons of Q with the true value."""
+    checkpoint_every: Count = 10_000
+    """Steps between the checkpoints that `dqnlab resume` goes on from."""
+
+    @classmethod
+    def defaults_for(cls, given: Values) -> Values:
+        """The default preset's values that depend on other settings."""
+        return {}
+
+    @classmethod
+    def marked(cls, mark: str) -> str | None:
+        """The name of the setting that is a MAZE_FILE, or an ENVIRONMENT, if there is one."""
+        found = valid.declarations(cls).items()
+        return next((name for name, hints in found if mark in valid.parts_of(hints[0])), None)
+
+    @property
+    def seeds(self) -> Seeds:
+        return Seeds.of(self.seed)
+
+    @property
+    def learning_starts(self) -> int:
+        """The steps before the first update."""
+        return 0
+
+    def exploration_advice(self, more: bool) -> str:
+        """The flags that make a run explore more, or less. Empty if it is meant to be as it is."""
+        return "a lower --e-greedy" if more else "a larger --e-greedy-increment or --e-greedy"
+
+
+@dataclass(kw_only=True)
+class AgentSettings(keywords.Hyperparameters, RunSettings):
+    learn_after: Whole = 200
+    """Steps to store before the first update."""
+    learn_every: Count = 1
+    """Steps between updates."""
+
+    learning_rate: float = 0.001
+    replace_target_iter: int = 100
+    memory_size: int = 10_000
+    hidden: tuple[int, ...] = (64, 64)
+    optimizer: Literal["rmsprop", "adam", "sgd"] = "adam"
+
+    @property
+    def learning_starts(self) -> int:
+        return self.learn_after
+
+    def for_agent(self) -> Values:
+        """The settings that are keywords of `DeepQNetwork`."""
+        return {name: value for name, value in vars(self).items() if name in keywords.NAMES}
+
+
+@dataclass(kw_only=True)
+class TableSettings(RunSettings, keywords.TableKeywords):
+    def for_agent(self) -> Values:
+        return {name: vars(self)[name] for name in valid.declarations(keywords.TableKeywords)}
+
+    def exploration_advice(self, more: bool) -> str:
+        less = "a larger --e-greedy" if self.e_greedy else ""  # the book means to play at random
+        return "a lower --e-greedy" if more else less

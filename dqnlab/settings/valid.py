@@ -1,0 +1,127 @@
+"""Valid ranges. A setting names its range in its annotation, as in `steps: valid.Count = 100`."""
+
+import dataclasses
+import functools
+import math
+import reprlib
+from collections.abc import Callable, Iterator, Mapping
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from dqnlab.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class Range:
+    holds: Callable[[Any], bool]
+    words: str  # they finish the sentence "it must be ..."
+
+
+def is_number(x: object, low: float = -math.inf, high: float = math.inf) -> bool:
+    is_real = isinstance(x, Real) and not isinstance(x, bool)
+    return is_real and math.isfinite(x) and low <= x <= high  # type: ignore[arg-type, operator]
+
+
+def is_whole(x: object, low: int = 1, high: float = math.inf) -> bool:
+    return isinstance(x, Integral) and is_number(x, low, high)
+
+
+def is_list(x: object, each: Callable[[Any], bool], length: int | None = None) -> bool:
+    return isinstance(x, list | tuple) and length in (None, len(x)) and all(map(each, x))
+
+
+def is_schedule(x: Any) -> bool:
+    """Pairs of numbers that are not negative, whose first numbers rise."""
+    are_pairs = is_list(x, lambda pair: is_list(pair, lambda v: is_number(v, 0), length=2))
+    return are_pairs and all(x[i][0] < x[i + 1][0] for i in range(len(x) - 1))
+
+
+def whole(low: int, high: float = math.inf) -> Range:
+    words = f"of {low} or more" if high == math.inf else f"from {low} to {high:,}"
+    return Range(lambda x: is_whole(x, low, high), f"a whole number {words}")
+
+
+def one_of(*names: str) -> Range:
+    return Range(lambda x: x in names, "one of " + ", ".join(map(repr, names)))
+
+
+SWITCH = Range(lambda x: x in (True, False), "True or False")
+Count = Annotated[int, whole(1)]
+Whole = Annotated[int, whole(0)]
+Positive = Annotated[float, Range(lambda x: is_number(x) and x > 0, "a number above 0")]
+NotNegative = Annotated[float, Range(lambda x: is_number(x, 0), "a number of 0 or more")]
+Fraction = Annotated[float, Range(lambda x: is_number(x, 0, 1), "a number from 0 to 1")]
+# A setting of one of these two types names a file, which must go wherever the run goes.
+MAZE_FILE, ENVIRONMENT = "a maze's file", "an environment, which may be code"
+MazeFile = Annotated[str, MAZE_FILE]
+Environment = Annotated[str, ENVIRONMENT]
+ConvLayers = Annotated[
+    tuple[tuple[int, int, int], ...],
+    Range(
+        lambda x: is_list(x, lambda layer: is_list(layer, is_whole, length=3)),
+        "a list of (filters, size, stride)",
+    ),
+]
+Chances = Annotated[
+    tuple[tuple[int, float], ...],
+    Range(
+        lambda x: is_schedule(x) and len(x) > 0 and all(chance <= 1 for _, chance in x),
+        "pairs of a rising step and a chance from 0 to 1",
+    ),
+]
+
+
+@dataclasses.dataclass(kw_only=True)
+class Checked:
+    """A dataclass that refuses a value outside its field's range."""
+
+    def __post_init__(self) -> None:
+        for name, hints in declarations(type(self)).items():
+            check(name, getattr(self, name), *hints)
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, object]) -> Self:
+        return cls(**{name: plain(x) for name, x in saved.items() if name in declarations(cls)})
+
+    def changed(self, **values: Any) -> Self:
+        return dataclasses.replace(self, **values)
+
+
+def plain(value: object) -> Any:
+    """Numbers and tuples of Python's own, whatever numpy or JSON made of them."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return tuple(map(plain, value)) if isinstance(value, list | tuple) else value
+
+
+def check(name: str, value: object, *hints: object) -> None:
+    """Hold a value against the first range that the annotations name."""
+    parts = [part for hint in hints for part in parts_of(hint)]
+    ranges = [part for part in parts if isinstance(part, Range)]
+    if ranges and not (NoneType in parts if value is None else ranges[0].holds(value)):
+        raise InputError(f"{name} is {reprlib.repr(value)}, but it must be {ranges[0].words}.")
+
+
+def declarations(kind: type) -> dict[str, list[object]]:
+    """Each field's annotations, the newest first. So a new default keeps the base's range."""
+    found = [_type_hints(base) for base in kind.__mro__]
+    names = [field.name for field in dataclasses.fields(kind)]
+    return {name: [hints[name] for hints in found if name in hints] for name in names}
+
+
+_type_hints = functools.cache(functools.partial(get_type_hints, include_extras=True))
+
+
+def parts_of(hint: object) -> Iterator[object]:
+    """The plain types, ranges and marks that make up an annotation."""
+    if get_origin(hint) in (Annotated, Union, UnionType):
+        for part in get_args(hint):
+            yield from parts_of(part)
+        return
+    yield hint
+    if get_origin(hint) is Literal:
+        yield one_of(*get_args(hint))
+    elif hint is bool:
+        yield SWITCH

@@ -1,0 +1,145 @@
+"""The one mechanism that trains arms over seeds. It keeps each finished run, and goes on where it
+was stopped."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Self
+
+import joblib
+from tqdm import tqdm
+
+from dqnlab import archive
+from dqnlab.archive import Data
+from dqnlab.envs.loading import split
+from dqnlab.errors import InputError
+from dqnlab.log import Log
+from dqnlab.records import folder
+from dqnlab.settings.lessons import RunSettings, Values
+from dqnlab.settings.valid import ENVIRONMENT, MAZE_FILE
+from dqnlab.signals import interrupt, on_stop_signal
+from dqnlab.studies import migration
+from dqnlab.studies.plan import Plan, SweepSettings, result_file
+from dqnlab.studies.sweep import sweep
+from dqnlab.studies.trial import Key, Trial
+
+
+class Runs:
+    """Use as `with Runs(...) as runs`, which holds the folder."""
+
+    def __init__(self, command: str, settings: SweepSettings, plan: Plan) -> None:
+        self.command, self.settings, self.plan = command, settings, plan
+        self.results: dict[Key, Data] = {}
+        self.failed: dict[Key, str] = {}
+
+    def __enter__(self) -> Self:
+        self.path = Path(self.settings.out or archive.new_folder(self.command))
+        if not (self.path / folder.SETTINGS).exists():
+            folder.refuse_if_used(self.path)
+        with ExitStack() as cleanup:
+            cleanup.callback(folder.lock(self.path).release)
+            cleanup.enter_context(on_stop_signal(interrupt))
+            if (self.path / folder.SETTINGS).exists():
+                self._require_the_same_plan(folder.read_settings(self.path))
+            for key in self.plan.keys:
+                if result_file(self.path, key).exists():
+                    self.results[key] = archive.read(result_file(self.path, key), "trial")
+            details = {"seeds": len(self.plan.seeds), "cells": self.plan.cells_to_save()}
+            folder.write_settings(self.path, self.command, {**vars(self.settings), **details})
+            mazes = (
+                set(self.plan.files.values()) if self.plan.lesson.settings.marked(MAZE_FILE) else ()
+            )
+            if len(mazes) == 1:  # so that it resumes from anywhere
+                archive.write_bytes(self.path / folder.MAZE, next(iter(mazes)) or b"")
+            (self.path / "seeds").mkdir(exist_ok=True)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._cleanup.close()
+        if error and self.results:
+            print(
+                f"\n{len(self.results)} finished runs are kept. To go on: "
+                f"dqnlab resume {shlex.quote(str(self.path))}"
+            )
+
+    def train(self, keys: Sequence[Key]) -> dict[Key, Data]:
+        """Each run's curves. Every run is a call of the lesson's own `train`."""
+        plan, settings = self.plan, self.settings
+        todo = {key: plan.trial(key) for key in keys if key not in self.results}
+        jobs = min(settings.jobs or joblib.cpu_count(), max(len(todo), 1))
+        kept = f", {len(self.results)} of them done before" if self.results else ""
+        where = f"on {settings.cluster}" if settings.cluster else f"{jobs} at a time"
+        print(
+            f"Training {', '.join(plan.arms)}: {len(keys)} runs{kept}, {where}, in {self.path}",
+            flush=True,
+        )
+        if todo and plan.lesson.slow:
+            self._say_how_long(list(todo.values()), jobs)
+        quiet = True if settings.explain else None  # None: a bar only in a terminal
+        with (
+            tqdm(total=len(keys), initial=len(self.results), unit="run", disable=quiet) as bar,
+            closing(sweep(todo, jobs, settings.cluster, settings.explain)) as finished,
+        ):
+            for key, result in finished:
+                if isinstance(result, Exception):
+                    self.failed[key] = str(result)
+                    bar.write(f"FAILED: {plan.name(key)}: {result}")
+                else:
+                    archive.write(result_file(self.path, key), "trial", result)
+                    self.results[key] = result
+                    if bar.disable:
+                        print(f"{plan.name(key)}: score {result['score']:.4g}", flush=True)
+                bar.update()
+        return self.results
+
+    @property
+    def complete_seeds(self) -> list[int]:
+        """The seeds on which no run failed. A pair is only of use whole."""
+        lost = {key.seed for key in self.failed}
+        if lost >= set(self.plan.seeds):
+            raise InputError(f"Every seed failed. The first: {next(iter(self.failed.values()))}")
+        return [seed for seed in self.plan.seeds if seed not in lost]
+
+    def _require_the_same_plan(self, saved: Data) -> None:
+        """The folder's runs must all be among ours."""
+        plan = self.plan
+        if saved["lesson"] != self.command or not {"cells", "trials"} & set(saved):
+            folder.refuse_if_used(self.path)
+        cells = migration.saved_cells(saved, plan.lesson.settings, next(iter(plan.files.values())))
+        for found in cells:
+            cell = found["arm"], found["value"]
+            theirs = _numbers_of(plan.lesson.settings.from_saved(found["settings"]))
+            if cell not in plan.cells or theirs != _numbers_of(plan.cells[cell]):
+                folder.refuse_if_used(self.path)
+            if found["file"] != plan.fingerprint(cell):
+                raise InputError(
+                    f"The task's file has changed since {self.path} was made, so its runs no "
+                    "longer compare. Restore the file, or choose another --out."
+                )
+        if not set(migration.saved_seeds(saved)) <= set(plan.seeds):
+            raise InputError(f"{self.path} already has other seeds, or more. Choose another --out.")
+        migration.rename_results(self.path, saved, cells)
+
+    def _say_how_long(self, trials: list[Trial], jobs: int) -> None:
+        """Time a short stretch of learning, and scale it up."""
+        whole = trials[0].settings
+        steps = min(whole.steps, 800)
+        log = Log(whole.changed(steps=steps, learn_after=0, check_every=2 * steps))
+        self.plan.lesson.train(log.settings, log)
+        speed = log.curves["learning"]["speed"][1:].mean() if steps > 10 else math.inf
+        # A run alone keeps two cores busy, so runs side by side each go slower.
+        crowding = max(1, 2 * jobs / joblib.cpu_count())
+        minutes = math.ceil(len(trials) / jobs) * (whole.steps / speed * crowding + 30) / 60
+        where = " on this machine alone" if self.settings.cluster else ""
+        print(f"This will take about {math.ceil(minutes)} minutes{where}.", flush=True)
+
+
+def _numbers_of(settings: RunSettings) -> Values:
+    """The settings that decide a run's numbers. A user's file counts by its contents instead."""
+    values: Values = {**vars(settings), settings.marked(MAZE_FILE) or "out": None}
+    if name := settings.marked(ENVIRONMENT):
+        values[name] = split(values[name])[1]
+    return values

@@ -1,0 +1,89 @@
+"""One run of one arm. It carries all that it needs, so any machine can do it."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dqnlab.agent.update import Update
+from dqnlab.archive import Data
+from dqnlab.classroom.explain import Explainer
+from dqnlab.lesson import AnyLesson
+from dqnlab.log import Listener, Log
+from dqnlab.records import sources
+from dqnlab.settings.lessons import RunSettings
+
+# Both rules are asked about one update in this many. A prime, so as not to beat with the replaces.
+SAMPLE_EVERY = 41
+
+
+class Key(NamedTuple):
+    """Which run this is."""
+
+    arm: str
+    seed: int
+    value: str | None = None  # of the setting that is varied, if one is
+
+
+@dataclass(frozen=True)
+class Trial:
+    lesson: AnyLesson
+    settings: RunSettings
+    file: bytes | None  # the maze, or the source of the user's environment
+
+    def run(self, explain: bool = False) -> Data:
+        """Train, and return the curves and numbers as plain data."""
+        with tempfile.TemporaryDirectory() as scratch:
+            log = Log(sources.unpack(self.settings, self.file, Path(scratch)))
+            sampler = RuleSampler(log)
+            log.listeners += [sampler, Explainer(log)] if explain else [sampler]
+            agent = self.lesson.train(log.settings, log)
+            if log.stopped:
+                raise KeyboardInterrupt
+            log.add_last_rows()
+            score = log.judge.score(agent).mean()
+        truth, learning = log.curves["truth"], log.curves["learning"]
+        return {
+            **truth,
+            "cost": _per_check(truth["step"], learning["step"], learning["cost"]),
+            "disagreement": _per_check(truth["step"], sampler.steps, sampler.disagreement),
+            "probe_bias": np.atleast_1d(sampler.bias_sum / max(sampler.checks, 1)),
+            "score": score,
+            "updates": agent.learn_step_counter,
+            "seconds": log.seconds,
+        }
+
+
+class RuleSampler(Listener):
+    """Notes how often the natural and double rules disagree, and the bias at each probe."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.steps: list[int] = []
+        self.disagreement: list[float] = []
+        self.bias_sum, self.checks = np.zeros(()), 0
+
+    def wants_explanation(self) -> bool:
+        return (self.log.agent.learn_step_counter + 1) % SAMPLE_EVERY == 0
+
+    def on_update(self, update: Update) -> None:
+        if update.number % SAMPLE_EVERY == 0:
+            self.steps.append(self.log.steps_done)
+            self.disagreement.append(float(update.disagree.mean()))
+
+    def on_check(self, bias: np.ndarray) -> None:
+        if self.log.agent.learn_step_counter:
+            self.checks += 1
+            self.bias_sum = self.bias_sum + (bias if self.log.judge.grid else bias.mean())
+
+
+def _per_check(checks: np.ndarray, steps: ArrayLike, values: ArrayLike) -> np.ndarray:
+    """The mean of the values since the check before; NaN where there were none."""
+    steps, values = np.array(steps), np.array(values, float)
+    known = np.isfinite(values)
+    check = np.searchsorted(checks, steps[known])
+    sums, counts = (np.bincount(check, w, len(checks)) for w in (values[known], None))
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)

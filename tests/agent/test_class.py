@@ -1,0 +1,165 @@
+"""The class as its users meet it: names, acting, and living beside other code."""
+
+import gc
+import inspect
+import itertools
+import warnings
+import weakref
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf2
+from helpers import answer_always, fill, params, same, weights
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from dqnlab.agent.tf1 import tf
+from RL_brain import DeepQNetwork
+
+
+def test_the_first_ten_parameters_are_the_tutorials():
+    found = list(inspect.signature(DeepQNetwork).parameters.values())[:10]
+    assert [p.name for p in found[:2]] == ["n_actions", "n_features"]
+    assert [(p.name, p.default) for p in found[2:]] == [
+        *[("learning_rate", 0.01), ("reward_decay", 0.9), ("e_greedy", 0.9)],
+        *[("replace_target_iter", 300), ("memory_size", 500), ("batch_size", 32)],
+        *[("e_greedy_increment", None), ("output_graph", False)],
+    ]
+
+
+def test_the_default_graph_is_the_tutorials():
+    agent = DeepQNetwork(np.int64(4), np.int64(200), output_graph=True, seed=0)
+    for net in ("eval_net", "target_net"):
+        names = [v.op.name for v in params(agent, net)]
+        assert names == [f"{net}/{x}" for x in ("l1/w1", "l1/b1", "l2/w2", "l2/b2")]
+    w1, b1, _, _ = weights(agent)
+    assert w1.shape == (200, 10) and w1.std() == pytest.approx(0.3, abs=0.02)
+    assert b1 == pytest.approx(0.1)
+    nodes = {node.name for node in EventAccumulator("logs").Reload().Graph().node}
+    assert {"s", "s_", "Q_target"} <= nodes
+    assert {"loss", "train"} <= {name.split("/")[0] for name in nodes}
+    assert any("RMSProp" in name for name in nodes)
+    assert not same(weights(agent), weights(agent, "target_net"))
+    agent.sess.run(agent.replace_target_op)
+    assert same(weights(agent), weights(agent, "target_net"))
+
+
+def test_epsilon_is_the_chance_of_the_greedy_action_and_ties_break_at_random():
+    agent = DeepQNetwork(4, 1, e_greedy=0.8, seed=0)
+    answer_always(agent, "eval_net", [1, 0, 1, 0])
+    actions = [agent.choose_action([0]) for _ in range(4000)]
+    assert {type(action) for action in actions} == {int}
+    counts = Counter(actions)
+    assert [counts[a] / 4000 for a in range(4)] == pytest.approx([0.45, 0.05] * 2, abs=0.025)
+
+
+def test_epsilon_climbs_from_0_with_each_update_and_stops_at_e_greedy():
+    agent = fill(DeepQNetwork(2, 3, e_greedy_increment=0.4))
+    seen = [agent.epsilon] + [(agent.learn(), agent.epsilon)[1] for _ in range(4)]
+    assert seen == pytest.approx([0, 0.4, 0.8, 0.9, 0.9])
+
+
+def test_looking_explaining_and_other_agents_change_nothing():
+    plain, watched = (fill(DeepQNetwork(3, 4, double_q=True, seed=5)) for _ in range(2))
+    other = fill(DeepQNetwork(3, 4))
+    for _ in range(30):
+        plain.learn()
+        watched.q_values(np.ones((2, 4)))
+        other.learn()
+        watched.learn(explain=True)
+    watched.plot_cost("cost.png")
+    watched.plot_q()
+    assert same(weights(plain), weights(watched)) and plain.cost_his == watched.cost_his
+    assert plain.rng.random() == watched.rng.random()
+    assert Path("cost.png").exists() and len(list(Path("runs").glob("*/q.png"))) == 1
+
+
+def test_both_arms_of_a_seed_share_weights_and_random_draws():
+    arms = [fill(DeepQNetwork(3, 4, double_q=on, seed=3)) for on in (False, True)]
+    assert same(*map(weights, arms))
+    for _ in range(50):
+        assert np.array_equal(*(agent.learn().rows for agent in arms))
+        for agent in arms:
+            agent.choose_action(np.ones(4))
+    assert not same(weights(DeepQNetwork(3, 4, seed=4)), weights(DeepQNetwork(3, 4, seed=3)))
+
+
+def test_nothing_global_is_touched():
+    before = np.random.get_state()[1].copy(), len(tf.get_default_graph().get_operations())
+    fill(DeepQNetwork(3, 4, seed=0)).learn()
+    assert np.array_equal(before[0], np.random.get_state()[1])
+    assert before[1] == len(tf.get_default_graph().get_operations())
+    assert (tf2.constant(2) * 3).numpy() == 6
+
+
+def test_an_update_is_one_session_call_and_a_replace_is_another(monkeypatch):
+    agent, calls = fill(DeepQNetwork(3, 4, double_q=True)), []
+    run = agent.sess.run
+    monkeypatch.setattr(agent.sess, "run", lambda *a, **k: calls.append(1) or run(*a, **k))
+    agent.learn()
+    assert len(calls) == 2
+    assert agent.learn().a_double is None and len(calls) == 3
+
+
+def test_four_arguments_bring_one_warning_when_episodes_restart():
+    agent = DeepQNetwork(2, 1)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for s in (0, 1, 2):
+            agent.store_transition([s], 0, 0, [s + 1])
+        agent.store_transition([7], 0, 0, [0], False)
+        assert not caught
+        for _ in range(3):
+            agent.store_transition([5], 0, 0, [6])
+    assert len(caught) == 1 and "terminated" in str(caught[0].message)
+    assert caught[0].filename == __file__
+    assert agent.learn().discount == pytest.approx(0.9)
+
+
+def test_the_fast_session_gives_what_an_ordinary_one_does():
+    agent = DeepQNetwork(3, 4, seed=0)
+    x = np.arange(8.0).reshape(4, 2).T
+    ordinary = tf.Session.run(agent.sess, agent.q_eval, {agent.s: x})
+    assert np.array_equal(agent.sess.run(agent.q_eval, {agent.s: x}), ordinary)
+    assert np.array_equal(agent.sess.run(agent.q_eval.name, {"s:0": x.tolist()}), ordinary)
+    assert np.array_equal(agent.sess.run({"q": (agent.q_eval,)}, {agent.s: x})["q"][0], ordinary)
+    nothing, q = agent.sess.run([agent.replace_target_op, agent.q_eval], {agent.s: x})
+    assert nothing is None and np.array_equal(q, ordinary)
+    with agent.sess.graph.as_default():
+        added_later = agent.q_eval * 2
+    assert np.array_equal(agent.sess.run(added_later, {agent.s: x}), 2 * ordinary)
+    with pytest.raises(ValueError, match="Cannot feed value of shape"):
+        agent.sess.run(agent.q_eval, {agent.s: x[0]})
+    with pytest.raises(tf.errors.InvalidArgumentError, match="must feed"):
+        agent.sess.run(agent.q_eval)
+    agent.sess.close()
+    with pytest.raises(RuntimeError, match="closed"):
+        agent.sess.run(agent.q_eval, {agent.s: x})
+
+
+def test_held_exploration_comes_in_runs_and_keeps_its_share():
+    agent = DeepQNetwork(1000, 1, e_greedy=0.7, hold=8, seed=0)
+    actions = np.array([agent.choose_actions([[0]] * 50) for _ in range(400)]).T
+    random = actions != agent.q_values([[0]]).argmax()
+    assert random.mean() == pytest.approx(0.3, abs=0.02)
+    runs = [[(a, len(list(run))) for a, run in itertools.groupby(game)] for game in actions]
+    greedy = actions[~random][0]
+    lengths = np.array([n for game in runs for a, n in game if a != greedy])
+    for n in (2, 4, 8):
+        assert np.mean(lengths >= n) == pytest.approx(1 / n, abs=0.03)
+    assert np.mean(lengths > 8) < 0.001 and len(set(map(bytes, actions))) == 50
+
+
+def test_a_held_throw_never_picks_an_illegal_action():
+    agent = DeepQNetwork(4, 1, e_greedy=0, hold=50, seed=0)
+    masks = np.eye(4)[np.arange(200) % 4]
+    assert [agent.choose_action([0], mask) for mask in masks] == [0, 1, 2, 3] * 50
+
+
+def test_a_dropped_agent_is_freed():
+    agent = fill(DeepQNetwork(3, 4))
+    agent.learn()
+    held = [weakref.ref(x) for x in (agent.sess, agent.sess.graph, agent.memory)]
+    del agent
+    gc.collect()
+    assert [ref() for ref in held] == [None] * 3

@@ -1,0 +1,67 @@
+"""Conv nets, and the device that they run on."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import weights
+from tensorflow.python.framework import kernels
+
+from dqnlab.__main__ import main
+from dqnlab.agent import device
+from dqnlab.agent.tf1 import tf
+from RL_brain import DeepQNetwork
+
+
+def test_the_nature_net_has_the_papers_shapes():
+    agent = DeepQNetwork(8, (1, 210, 160), conv="nature", hidden=(512,), memory_size=10)
+    assert agent.q_values(np.zeros((12, 1, 210, 160), np.uint8)).shape == (12, 8)
+    shapes = [w.shape for w in weights(agent)[::2]]
+    assert shapes == [(8, 8, 1, 32), (4, 4, 32, 64), (3, 3, 64, 64), (22 * 16 * 64, 512), (512, 8)]
+
+
+def test_a_conv_agent_reads_a_dots_direction_from_two_frames():
+    """Naming the direction earns 1, twice in a row. So Q is 1.9 and 0.9, then 1 and 0."""
+
+    def stack(row, column, direction):
+        frames = np.zeros((2, 8, 8), np.uint8)
+        frames[0, row, column - direction] = frames[1, row, column] = 255
+        return frames
+
+    agent = DeepQNetwork(
+        2, (2, 8, 8), 0.002, 0.9, 0.5, 50, 2000, hidden=(32,), optimizer="adam", seed=0
+    )
+    cases = [
+        (row, 3 + (1 if right else 0), 1 if right else -1) for row in range(8) for right in (0, 1)
+    ]
+    for row, column, direction in cases * 2:
+        for a in (0, 1):
+            for k in (0, 1):
+                s, s_ = (stack(row, column + direction * j, direction) for j in (k, k + 1))
+                agent.store_transition(s, a, a == (direction > 0), s_, k == 1)
+    for _ in range(800):
+        agent.learn()
+    right = np.array([[d < 0, d > 0] for _, _, d in cases])
+    np.testing.assert_allclose(agent.q_values([stack(*c) for c in cases]), right + 0.9, atol=0.1)
+    np.testing.assert_allclose(
+        agent.q_values([stack(r, c + d, d) for r, c, d in cases]), right, atol=0.1
+    )
+
+
+def test_a_visible_gpu_gets_the_conv_net_and_not_the_dense_one(monkeypatch):
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["a GPU"])
+    dense, conv = DeepQNetwork(2, 4), DeepQNetwork(2, (4, 36, 36), optimizer="adam", dueling=True)
+    assert dense.q_eval.device == device.CPU and dense.sess._config.device_count["GPU"] == 0
+    assert conv.q_eval.device == device.GPU and conv.sess._config.gpu_options.allow_growth
+    assert conv.s.dtype == conv.s_.dtype == tf.uint8
+    if tf.test.is_built_with_cuda():
+        for op_type in {op.type for op in conv.sess.graph.get_operations()}:
+            found = kernels.get_registered_kernels_for_op(op_type).kernel
+            assert {"GPU", "DEFAULT"} & {kernel.device_type for kernel in found}, op_type
+
+
+def test_cuda_without_a_gpu_stops_with_the_cause(monkeypatch):
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: [])
+    with pytest.raises(SystemExit, match=r"--cuda needs a GPU, but \w+"):
+        main(["pong", "--cuda"])
+    assert not Path("runs").exists()

@@ -1,0 +1,180 @@
+"""Real Tk windows under Xvfb, driven by real clicks and keys."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import outcome, summary
+
+import run_maze
+from dqnlab.__main__ import main
+from dqnlab.commands.training import train
+from maze_env import MazeEnv
+
+TUTORIAL_SCRIPT = """
+from maze_env import Maze
+from RL_brain import DeepQNetwork
+
+def run_maze():
+    step = 0
+    for episode in range(25):
+        observation = env.reset()
+        while True:
+            env.render()
+            action = RL.choose_action(observation)
+            observation_, reward, done = env.step(action)
+            RL.store_transition(observation, action, reward, observation_)
+            if step > 20 and step % 5 == 0:
+                RL.learn()
+            observation = observation_
+            if done:
+                break
+            step += 1
+    print("window" if env._screen.root else "no window", len(RL.cost_his) > 0)
+    env.destroy()
+
+env = Maze()
+RL = DeepQNetwork(env.n_actions, env.n_features, 0.01, 0.9, 0.5, 200, 2000)
+env.after(100, run_maze)
+env.mainloop()
+RL.plot_cost()
+"""
+
+
+def test_a_script_in_the_tutorials_style_runs_in_a_window(display):
+    done = subprocess.run([sys.executable, "-c", TUTORIAL_SCRIPT], capture_output=True, text=True)
+    assert done.returncode == 0 and done.stdout.startswith("window True")
+    assert done.stderr.count("UserWarning") == 1
+
+
+def xdotool(*words):
+    subprocess.run(["xdotool", *map(str, words)], check=True)
+
+
+def click(widget, x=None, y=None, button=1):
+    x, y = x or widget.winfo_width() // 2, y or widget.winfo_height() // 2
+    xdotool(
+        "mousemove", widget.winfo_rootx() + int(x), widget.winfo_rooty() + int(y), "click", button
+    )
+
+
+def attend(lesson, monkeypatch, **settings):
+    """Run the maze with a generator at the controls. It yields a condition to wait for."""
+    failures, open_classroom = [], run_maze.open_classroom
+
+    def open_and_attend(agent, judge, log, paused):
+        open_classroom(agent, judge, log, paused)
+        room = log.listeners[-1]
+        script = lesson(room)
+
+        def advance(condition, deadline):
+            try:
+                if condition():
+                    condition, deadline = next(script), time.monotonic() + 60
+                assert time.monotonic() < deadline, f"stuck at line {script.gi_frame.f_lineno}"
+                room.root.after(20, advance, condition, deadline)
+            except StopIteration:
+                xdotool("key", "Escape")
+            except BaseException as error:
+                failures.append(error)
+                room.close()
+
+        room.root.report_callback_exception = lambda _, error, __: failures.append(error)
+
+        def shown():
+            return room.paused and room.view.board.canvas.winfo_viewable()
+
+        room.root.after(100, advance, shown, time.monotonic() + 60)
+
+    monkeypatch.setattr(run_maze, "open_classroom", open_and_attend)
+    settings = run_maze.Settings(paused=True, out=Path("seen"), **settings)
+    train(run_maze.LESSON, settings)
+    if failures:
+        raise failures[0]
+
+
+def test_stepping_shows_the_real_update_and_leaves_the_run_unchanged(display, monkeypatch):
+    def lesson(room):
+        log, view = room.log, room.view
+        assert room.root.winfo_width() <= 1366 and room.root.winfo_height() <= 700
+        click(view.buttons["m"])
+        yield lambda: log.steps_done == 2 and room.paused
+        for number in (1, 2):
+            xdotool("key", "u")
+            yield lambda n=number: log.agent.learn_step_counter == n and room.paused
+        assert log.steps_done == 202
+        click(view.batch, 30, view.batch.bbox(3)[1] + 3)
+        xdotool("key", "Down")
+        yield lambda: room.panels.row == 4
+        update, shown = room.panels.update, view.sums.get("1.0", "end")
+        assert f"= {update.q_target[4]:.4f}  <- used" in shown
+        assert f"{update.q_after[4, update.a[4]]:.4f} after" in shown
+
+        agent, start, exact = log.agent, [[-0.5, -0.5]], MazeEnv().optimal_q(0.9)[0, 0]
+        q_eval, q_next = agent.sess.run(
+            [agent.q_eval, agent.q_next], {agent.s: start, agent.s_: start}
+        )
+        for choice, expected in (
+            (1, q_next[0]),
+            (2, exact),
+            (3, q_eval[0] - exact),
+            (0, q_eval[0]),
+        ):
+            xdotool("key", choice + 1) if choice % 2 else click(view.tabs[choice])
+            yield lambda c=choice: view.chosen_view.get() == c
+            np.testing.assert_allclose(room.panels.shown_values()[0][0, 0], expected, atol=1e-6)
+
+        episodes = log.curves.episodes
+        xdotool("key", "plus", "e")
+        yield lambda: log.curves.episodes == episodes + 1 and room.paused
+        xdotool("key", "space")
+        yield lambda: room.ended
+
+    attend(lesson, monkeypatch, steps=700)
+    main("maze --steps 700 --no-show --out plain".split())
+    assert outcome("seen") == outcome("plain")
+
+
+def test_editing_saving_flipping_and_closing(display, monkeypatch):
+    def lesson(room):
+        board, maze = room.view.board, room.maze
+        click(room.view.buttons["u"])  # past the first checks against the truth
+        yield lambda: room.panels.update and room.paused
+        for button, (row, column), after in (
+            (1, (0, 1), ("S#..", "..H.", "..G.", "....")),
+            (3, (3, 3), ("S#..", "..H.", "....", "...G")),
+        ):
+            click(board.canvas, (column + 0.5) * board.cell, (row + 0.5) * board.cell, button)
+            yield lambda rows=after: maze.layout.rows == rows
+        assert room.log.judge.landmark.value == pytest.approx(0.9**5)
+        click(board.canvas, 0.5 * board.cell, 1.5 * board.cell)
+        yield lambda: "no longer be reached" in room.view.hint["text"]
+        xdotool("key", "d", "u")
+        yield lambda: room.panels.update.number == 2 and room.paused
+        assert room.panels.update.double_q
+        xdotool("key", "s")
+        dialog = ".__tk_filedialog.contents.f2.ok"
+        yield (
+            lambda: (
+                room.root.tk.eval(f"expr {{[winfo exists {dialog}] && [winfo viewable {dialog}]}}")
+                == "1"
+            )
+        )
+        x, y = (int(room.root.tk.eval(f"winfo root{axis} {dialog}")) + 9 for axis in "xy")
+        xdotool("mousemove", x, y, "click", 1)
+        yield lambda: "Saved" in room.view.hint["text"]
+        click(room.view.status)
+        room.root.focus_force()
+
+    attend(lesson, monkeypatch)
+    assert MazeEnv("my-maze.txt").layout == MazeEnv("seen/maze.txt").layout != MazeEnv().layout
+    assert summary("seen")["interrupted"] and len(summary("seen")["changes"]) == 3
+
+
+def test_play_opens_a_window(display, capsys):
+    main("cartpole --steps 100 --no-show --render --out run".split())
+    printed = capsys.readouterr().out
+    assert "no display" not in printed and "\nReward " in printed

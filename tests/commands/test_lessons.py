@@ -1,0 +1,129 @@
+"""Each lesson learns, and leaves the run folder that the docs describe."""
+
+import json
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from helpers import outcome, rows, summary
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import run_cartpole
+import run_frozenlake
+from dqnlab.__main__ import main
+from dqnlab.log import Log
+from RL_brain import DeepQNetwork
+
+
+def test_the_maze_is_solved_and_its_folder_is_complete(capsys):
+    main(["maze"])
+    assert "no display" in capsys.readouterr().out
+    (run,) = Path("runs").iterdir()
+    found = summary(run)
+    assert found["solved"] and (found["score"], found["score_error"], found["findings"]) == (
+        1,
+        0,
+        [],
+    )
+    assert DeepQNetwork.load(run).q_values([[-0.5, -0.5]]).max() == pytest.approx(0.729, abs=0.05)
+    settings = json.loads((run / "settings.json").read_text())
+    assert (settings["seed"], settings["format"]) == (0, 2) and "tensorflow" in settings["versions"]
+    episodes = rows(run, "episodes", without=())
+    assert len(episodes) == found["episodes"] and {"step", "reward", "seconds"} <= set(episodes[0])
+    assert sum(int(row["length"]) for row in episodes) == int(episodes[-1]["step"])
+    events = EventAccumulator(str(run)).Reload()
+    assert {"reward", "reward_100", "exploration", "speed", "cost", "q"} <= set(
+        events.Tags()["scalars"]
+    )
+    assert events.Tags()["graph"]
+    assert all(Image.open(run / name).width > 1000 for name in ("curves.png", "values.png"))
+
+
+def test_cartpole_stops_when_solved_and_the_saved_agent_balances():
+    main("cartpole --out run".split())
+    assert summary("run")["solved"] and summary("run")["steps"] < 50_000
+    assert summary("run")["findings"] == []
+    agent, env, steps = DeepQNetwork.load("run"), gym.make("CartPole-v1"), 0
+    for seed in range(10):
+        observation, over = env.reset(seed=seed)[0], False
+        while not over:
+            observation, _, fell, timed_out, _ = env.step(agent.q_values([observation]).argmax())
+            over, steps = fell or timed_out, steps + 1
+    assert steps >= 4500
+    main("play run --record film.mp4 --steps 20".split())
+    assert Path("film.mp4").read_bytes()[4:8] == b"ftyp"
+
+
+def test_the_kept_agent_is_the_best_and_not_the_last(monkeypatch):
+    scores = iter([20.0, 90.0, 30.0])
+    monkeypatch.setattr(Log, "test", lambda self: next(scores))
+    main("cartpole --steps 900 --test-every 300 --learn-after 100 --out run".split())
+    assert summary("run")["agent_step"] == 600
+    assert DeepQNetwork.load("run").learn_step_counter == 500
+
+
+def test_tests_and_checks_leave_training_as_it_was():
+    def costs(**changes):
+        settings = run_cartpole.Settings(steps=1200, stop_above=None, **changes)
+        return run_cartpole.train(settings, Log(settings)).cost_his
+
+    assert costs(test_every=None, check_every=10**6) == costs(test_every=400, check_every=300)
+
+
+def test_a_table_update_by_hand():
+    single = run_frozenlake.QTable(2, 2, learning_rate=0.5)
+    single.q[0, 1] = 5, 3
+    single.learn(0, 0, 1, 1, terminated=False)
+    single.learn(0, 1, 1, 1, terminated=True)
+    assert single.q[0, 0] == pytest.approx([0.5 * 5.5, 0.5])
+    double = run_frozenlake.QTable(2, 2, learning_rate=1, double_q=True, seed=0)
+    double.q[:, 1] = [1, 2], [5, 3]
+    for _ in range(20):
+        double.learn(0, 0, 0, 1, terminated=False)
+    assert double.q[:, 0, 0] == pytest.approx([0.9 * 3, 0.9 * 1])
+
+
+def test_frozenlake_reaches_a_near_best_policy():
+    main("frozenlake --out run".split())
+    assert 0.72 <= summary("run")["success"] <= summary("run")["best_success"]
+    assert summary("run")["findings"] == []
+    main("play run --record lake.gif --steps 5".split())
+    assert Image.open("lake.gif").n_frames == 5
+
+
+def test_the_books_frozenlake_tests_after_every_update_and_stops_above_its_mark():
+    main("frozenlake --preset book --stop-above 0.25 --out run".split())
+    scores = [float(row["score"]) for row in rows("run", "tests")]
+    assert len(scores) == summary("run")["steps"] and scores[-1] > 0.25 >= max(scores[:-1])
+
+
+@pytest.mark.parametrize("lesson", ["maze", "cartpole", "pendulum"])
+def test_a_tutorial_preset_runs_the_tutorials_net(lesson):
+    main(
+        [
+            lesson,
+            *"--preset tutorial --steps 400 --learn-after 300 --out run".split(),
+        ]
+    )
+    keywords = vars(DeepQNetwork.load("run").keywords)
+    expected = dict(optimizer="rmsprop", init="tutorial", reward_decay=0.9, n_step=1, batch_size=32)
+    assert {name: keywords[name] for name in expected} == expected
+    assert not (keywords["double_q"] or keywords["dueling"] or keywords["lr_schedule"])
+
+
+def test_nothing_is_overwritten_and_runs_can_be_plotted_together():
+    main("maze --steps 300 --out $a$".split())
+    main("maze --steps 300 --seed 1 --out b".split())
+    before = outcome("b")
+    main("plot $a$ b --out both.png".split())
+    main("play b --record b.gif --steps 3".split())
+    for flags, message in {
+        "maze --out b": "already holds a run",
+        "double --out b": "already holds a run",
+        "plot b --out both.png": "new file",
+        "play b --record b.gif": "already exists",
+    }.items():
+        with pytest.raises(SystemExit, match=message):
+            main(flags.split())
+    assert outcome("b") == before != outcome("$a$") and Image.open("both.png").width > 1000

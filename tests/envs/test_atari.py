@@ -1,0 +1,93 @@
+"""Images, the device, and the real emulator."""
+
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import outcome, rows, summary
+from PIL import Image
+
+import run_pong
+from dqnlab.__main__ import main
+from dqnlab.agent import device
+from dqnlab.envs.atari import Games
+from dqnlab.log import Log
+from dqnlab.measure.atari import AtariJudge
+from RL_brain import DeepQNetwork
+
+
+def test_real_pong_trains_the_same_twice_resumes_and_plays(capsys, monkeypatch):
+    monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
+    flags = "--steps 2400 --games 2 --learn-after 2000 --reward-decay 0.9".split()
+    for out in ("a", "b"):
+        main(["pong", *flags, "--out", out])
+    assert capsys.readouterr().out.startswith("Training on the ")
+    if DeepQNetwork.load("a").device == device.CPU:
+        assert outcome("a") == outcome("b")
+    assert all(-21 <= float(row["reward"]) <= -15 for row in rows("a", "episodes"))
+    assert summary("a")["episodes"] == 2 and summary("a")["solved"] is False
+    main("resume a --steps 2500".split())
+    assert "games in progress start again" in capsys.readouterr().out
+    assert summary("a")["steps"] == 2500
+    main("play a --record a.gif --steps 30".split())
+    assert Image.open("a.gif").n_frames > 20
+
+
+def test_the_book_preset_is_the_books_run():
+    settings = run_pong.Settings(preset="book", steps=1, reward_decay=0.99)
+    agent = run_pong.train(settings, Log(settings))
+    expected = dict(
+        n_features=[4, 84, 84], conv=[[32, 8, 4], [64, 4, 2], [64, 3, 1]], hidden=[512], n_step=1,
+        optimizer="adam", learning_rate=1e-4, lr_schedule=[], loss="squared", batch_size=32,
+        memory_size=10_000, replace_target_iter=1000, double_q=False, dueling=False, tau=None,
+        prioritized=False, input_mean=0, input_std=255, n_actions=6, max_grad_norm=None,
+    )  # fmt: skip
+    assert {
+        name: json.loads(json.dumps(vars(agent.keywords)[name])) for name in expected
+    } == expected
+    assert (settings.games, settings.learn_after, settings.learn_every) == (1, 10_000, 1)
+    assert json.dumps(settings.exploration) == "[[0, 1.0], [100000, 0.02]]"
+
+
+@pytest.mark.parametrize(
+    ("tests", "scores", "last", "kept"),
+    [(0, [], 3, 3), (3, [15, 21], 4, 4), (3, [15, 18, 16], 5, 4)],
+)
+def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, last, kept):
+    log, judge = Log(run_pong.Settings(steps=9)), run_pong.make_judge(run_pong.Settings())
+    log.test = iter(scores).__next__
+    log._add_learning_row = lambda: None
+    for step in log.steps(SimpleNamespace(epsilon=1), judge):
+        log.step(17 if step == 1 else 21, True, False)  # the mean passes 19.5 at the third game
+        log.keep_best_by_training(19.5, tests)
+    assert (log.steps_done, log.best_step) == (last, kept)
+
+
+def test_only_pong_has_a_mark_by_default():
+    names = ("PongNoFrameskip-v4", "ALE/Pong-v5", "ALE/Breakout-v5")
+    judges = [run_pong.make_judge(run_pong.Settings(env=x)) for x in names]
+    assert [judge.task.solved_at for judge in judges] == [19.5, 19.5, None]
+
+
+def test_rewards_are_clipped_for_learning_and_reported_raw():
+    settings = run_pong.Settings(env="ALE/SpaceInvaders-v5", steps=400, games=1)
+    log = Log(settings)
+    agent = run_pong.train(settings, log)
+    assert log.curves.reward_range[1] >= 5 and 0 < agent.memory["r"].max() < 2
+
+
+@pytest.mark.parametrize(("name", "sticky"), [("PongNoFrameskip-v4", False), ("ALE/Pong-v5", True)])
+def test_an_id_keeps_its_own_rules(name, sticky):
+    games = Games(name, 2, 44, no_ops=0)
+    games.reset(0)
+    for action in [2, 3] * 20:
+        games.send(np.full(2, action))
+        observation, *_, info = games._env.recv()
+    assert np.array_equal(*observation) != sticky
+    assert 160 <= info["episode_frame_number"][0] < 175  # 4 frames a step, and not skipped twice
+
+
+def test_an_id_with_a_random_frame_skip_runs_too():
+    games = Games("Pong-v4", 1, 44)
+    assert games.reset(0).shape == games.step(np.zeros(1, int))[0].shape == (1, 4, 44, 44)

@@ -1,0 +1,65 @@
+"""The true values, against arithmetic and against Gymnasium's own environments."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import run_cartpole
+import run_frozenlake
+import run_pendulum
+from dqnlab.envs.pendulum import make_pendulum
+from RL_brain import DeepQNetwork
+
+
+def test_the_truth_is_not_cut_short_by_the_time_limit():
+    class Balancer:
+        gamma = 0.99
+
+        def q_values(self, s):
+            push = np.asarray(s) @ [0.1, 0.5, 10, 2]
+            return np.stack([push < 0, push > 0], axis=1) * 100.0
+
+    q, earned = run_cartpole.make_judge(run_cartpole.Settings()).values(Balancer())
+    assert (q == 100).all() and np.median(earned) == pytest.approx(
+        99.9, abs=0.01
+    )  # 500 steps: 99.3
+
+
+@pytest.mark.parametrize("shaped", [False, True])
+def test_the_many_poles_earn_what_gymnasiums_single_one_does(shaped):
+    agent = DeepQNetwork(2, 4, seed=3)
+    judge = run_cartpole.make_judge(run_cartpole.Settings(shaped_reward=shaped))
+    env = gym.make("CartPole-v1")
+    for probe, earned in zip(judge.probes, judge.values(agent)[1], strict=True):
+        env.reset()
+        env.unwrapped.state, observation, fell, rewards = probe.astype(float), probe, False, []
+        while not fell:
+            observation, reward, fell, _, _ = env.step(agent.q_values([observation]).argmax())
+            x, _, angle, _ = np.abs(observation)
+            rewards.append(0.7 - x / 2.4 - angle / np.radians(12) if shaped else reward)
+        assert earned == pytest.approx(rewards @ 0.9 ** np.arange(len(rewards)), abs=1e-4)
+
+
+def test_the_fast_pendulum_earns_what_gymnasiums_does():
+    agent, judge = DeepQNetwork(11, 3, seed=0), run_pendulum.make_judge(run_pendulum.Settings())
+    earned, env = judge.values(agent)[1], make_pendulum(11, time_limit=False)
+    for probe in (3, 17, 40):
+        env.reset()
+        env.unwrapped.state = np.array([judge.probes[0][probe], judge.probes[1][probe]])
+        observation, total = env.unwrapped._get_obs(), 0
+        for step in range(200):
+            observation, reward, *_ = env.step(agent.q_values([observation]).argmax())
+            total += 0.9**step * reward
+        assert earned[probe] == pytest.approx(total, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("gamma", "value", "success"), [(0.9, 0.06889, 0.7298), (0.99, 0.54203, 0.7402)]
+)
+def test_frozenlakes_exact_values_are_the_known_ones(gamma, value, success):
+    judge = run_frozenlake.LESSON.judge(run_frozenlake.Settings(reward_decay=gamma))
+    policy = judge.grid.exact_q.argmax(axis=1)
+    assert judge.grid.exact_q[0].max() == pytest.approx(value, abs=1e-5)
+    assert judge.model.policy_value(policy, gamma)[0] == pytest.approx(value, abs=1e-5)
+    assert judge.model.success(100, policy)[0] == pytest.approx(success, abs=1e-4)
+    assert judge.model.success(100)[0] == pytest.approx(0.7442, abs=1e-4)
