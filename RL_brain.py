@@ -157,11 +157,12 @@ class DeepQNetwork(NetworkState):
 
     def _store(self, step: checks.Step, game: int = 0) -> None:
         s, a, r, s_, terminated, truncated, legal_ = step
-        if terminated is None and self.memory.jumps(game, s):  # it ended, and we were not told
-            self.check.warn_of_restart()
+        self.watch.warn_of_slips(step, game, self.memory.jumps(game, s))
         discount = 0.0 if terminated else self.gamma
         self.memory.add(game, s, a, r, s_, discount, legal_, episode_over=terminated or truncated)
         self.memory_counter += 1
+        if terminated or truncated:
+            self.random.end_episode(game)
 
     def learn(self, explain: bool = False) -> Update:
         """One update. With `explain`, the record also says what each rule would have done."""
@@ -220,7 +221,8 @@ class DeepQNetwork(NetworkState):
             s=s, a=a, r=r, s_=s_, terminated=terminated, truncated=truncated, masks=action_masks_
         )
         for game, step in enumerate([self.check.transition(*row) for row in games]):
-            self._store(step, game)
+            if not self.watch.is_only_a_reset(step, game):
+                self._store(step, game)
 
     def q_values(self, observations: ArrayLike) -> np.ndarray:
         """The eval net's values, [batch, n_actions]. Looking changes nothing."""

@@ -41,11 +41,12 @@ def compare(settings: Settings, plan: Plan | None = None) -> Data:
         ]
         results = runs.train(pairs)
 
-        # 2. A run's bias is its Q minus what it really earned, averaged over training.
+        # 2. A run's bias is its Q minus what it really earned, over the second half of the updates.
+        #    Before that, most of the gap is the error of an untrained net, which no rule causes.
         for key, run in results.items():
-            counted = run["step"] > plan.cells[key.arm, key.value].learning_starts
-            run["bias"] = np.mean((run["q"] - run["true_value"])[counted])
-            run["earned"] = np.mean(run["true_value"][counted])
+            late = run["step"] > plan.cells[key.arm, key.value].halfway
+            run["bias"] = np.mean((run["q"] - run["true_value"])[late])
+            run["earned"] = np.mean(run["true_value"][late])
 
         # 3. Take the difference within each pair. The luck that the two runs share cancels out.
         def difference(seed: int, value: str | None) -> float:

@@ -38,7 +38,7 @@ class Settings(AgentSettings):
     """Afterwards, watch the saved agent play."""
     test_every: valid.Count | None = 250
     """Steps between tests of the greedy agent. The best is kept; with None, the last."""
-    stop_above: float | None = 495.0
+    stop_above: valid.Number | None = 495.0
     """Stop when 100 test episodes average more. It is above 475, because the best of
     many tests is too high by chance."""
     shaped_reward: bool = False

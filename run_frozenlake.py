@@ -77,7 +77,7 @@ class Settings(TableSettings):
 
     test_episodes: valid.Whole = 0
     """Greedy test episodes to play after every update, as the book does."""
-    stop_above: float = 0.8
+    stop_above: valid.Number = 0.8
     """Stop when those episodes average more than this. Passing 0.80 takes luck."""
 
     steps: int = 150_000

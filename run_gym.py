@@ -1,19 +1,14 @@
-"""Train a DQN on any Gymnasium environment with discrete actions. This is the script to copy.
+"""Train a DQN on a problem of your own, or on any Gymnasium environment with discrete actions.
+This is the script to copy.
 
-python run_gym.py Acrobot-v1
-python run_gym.py my_env.py:MyEnv
+    python run_gym.py my_problem.py:MyProblem
+    python run_gym.py Acrobot-v1
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from tyro.conf import Positional
-
-from dqnlab.api import AgentSettings, EnvJudge, Lesson, Log, RewardNoise, run_lesson, valid
-from dqnlab.envs import loading as envs
-from dqnlab.envs.task import Task
-from dqnlab.measure.scaling import usual_sizes
+from dqnlab.api import Lesson, Log, Problem, ProblemJudge, ProblemSettings, RewardNoise, run_lesson
 from RL_brain import DeepQNetwork
 
 # The general settings are those of the class below. These tasks have a few of their own.
@@ -27,20 +22,11 @@ TUNED: dict[str, dict[str, Any]] = {
 
 
 @dataclass(kw_only=True)
-class Settings(AgentSettings):
-    """Train a DQN on a Gymnasium environment. Presets: default, which has tuned settings for a
-    few tasks, and general, which never does."""
+class Settings(ProblemSettings):
+    """Train a DQN on a problem. Presets: default, which has tuned settings for a few tasks, and
+    general, which never does."""
 
     presets = {"general": {}}
-
-    env: Positional[valid.Environment] = "Acrobot-v1"
-    """A registered id, or FILE.py:CLASS."""
-    time_limit: valid.Count | None = None
-    """Cut episodes off after this many steps. By default the environment's limit, or 1,000."""
-    test_every: valid.Count | None = 2_500
-    """Steps between tests of the greedy agent. The best is kept; with None, the last."""
-    stop_above: float | None = None
-    """Stop when 100 test episodes average more than this."""
 
     steps: int = 100_000
     check_every: int = 5_000
@@ -63,42 +49,34 @@ class Settings(AgentSettings):
         return TUNED.get(given.get("env", cls.env), {})
 
 
-def make_judge(settings: Settings) -> EnvJudge:
-    make = partial(envs.make, settings.env, settings.time_limit)
-    make().close()  # an unusable environment is refused here, before any work
-    mark, fingerprint = envs.threshold(settings.env), envs.fingerprint(settings.env)
-    task = Task(settings.env, partial(make, True), mark, fingerprint=fingerprint)
-    return EnvJudge(task, settings, partial(make, False))
-
-
 def train(settings: Settings, log: Log) -> DeepQNetwork:
-    # Whatever its spaces were, this env gives vectors or images, and takes actions from 0.
-    env = envs.make(settings.env, settings.time_limit)
-    scaling = log.unless_resumed(**usual_sizes(env, settings.seeds.probes))
-    n_actions, n_features = envs.sizes(env)
-    RL = DeepQNetwork(n_actions, n_features, **scaling, **settings.for_agent())
-    env = log.track(RewardNoise(env, settings.reward_noise))
+    # However it was written, this problem gives vectors or images, and takes actions from 0.
+    problem = log.keep_open(Problem(settings))
+    judge = ProblemJudge(settings, problem, log.checkpoint)  # it first plays a little at random
+    RL = DeepQNetwork(**judge.sizes_and_scaling, **settings.for_agent())
+    env = log.track(RewardNoise(problem, settings.reward_noise))
 
     observation, info = env.reset(seed=settings.seeds.training)
-    for step in log.steps(RL, make_judge(settings)):
+    for step in log.steps(RL, judge):
         action = RL.choose_action(observation, info.get("action_mask"))
         observation_, reward, terminated, truncated, info = env.step(action)
         mask_ = info.get("action_mask")
         RL.store_transition(observation, action, reward, observation_, terminated, truncated, mask_)
-        log.step(reward, terminated, truncated)
+        log.step(reward, terminated, truncated, info)
 
         if step > settings.learn_after and step % settings.learn_every == 0:
             update = RL.learn(explain=log.explaining)
             log.update(update)
 
-        observation, info = env.reset() if terminated or truncated else (observation_, info)
-        if settings.test_every and step % settings.test_every == 0:
-            log.keep_best(log.test(), settings.stop_above)
+        observation = observation_
+        if terminated or truncated:
+            log.test_if_due(settings.test_every, settings.stop_above)  # on the same problem
+            observation, info = env.reset()
     return RL
 
 
 LESSON = Lesson(
-    "train", Settings, train, make_judge, DeepQNetwork, without_stop=dict(stop_above=None),
+    "train", Settings, train, ProblemJudge, DeepQNetwork, without_stop=dict(stop_above=None),
     without_tests=dict(test_every=None), comparison_steps=30_000,
 )  # fmt: skip
 

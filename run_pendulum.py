@@ -26,7 +26,7 @@ class Settings(AgentSettings):
 
     presets = {"tutorial": dict(resets=False, steps=23_000)}
 
-    actions: Annotated[int, valid.whole(2)] = 11
+    actions: Annotated[int, valid.whole(2, valid.MOST_ACTIONS)] = 11
     """The number of torques, evenly spaced from -2 to 2."""
     resets: bool = True
     """Start afresh every 200 steps. The tutorial never does."""

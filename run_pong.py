@@ -6,6 +6,7 @@ core while the net learns on another.
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from tyro.conf import Suppress
@@ -40,7 +41,7 @@ class Settings(AgentSettings):
 
     env: valid.Environment = "PongNoFrameskip-v4"
     """Any Atari id. It is played by its own rules: ALE/Pong-v5 has sticky actions."""
-    reward: float | None = None
+    reward: valid.Number | None = None
     """Stop when the last 100 games average more than this. By default 19.5, for Pong only."""
     stop: bool = True
     """With --no-stop, train for all the steps, even when solved."""
@@ -48,11 +49,11 @@ class Settings(AgentSettings):
     """Once past the mark, train on until the greedy agent passes it too, or this many tests."""
     cuda: bool = False
     """Insist on a GPU. Without this flag, one is used if there is one."""
-    games: valid.Count = 16
+    games: Annotated[int, valid.whole(1, 256)] = 16
     """Games played side by side."""
     no_ops: valid.Whole = 30
     """A training game starts after up to this many idle frames, so that games differ."""
-    size: valid.Count = 44
+    size: Annotated[int, valid.whole(1, 256)] = 44
     """The side of the grey square that the screen is shrunk to."""
     subtract_background: bool = True
     """Show the net how a frame differs from the median frame of some random play."""

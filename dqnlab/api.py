@@ -9,19 +9,20 @@ from dqnlab.envs.atari import Games
 from dqnlab.envs.cartpole import TutorialReward
 from dqnlab.envs.noise import RewardNoise
 from dqnlab.envs.pendulum import make_pendulum
+from dqnlab.envs.problem import Problem
 from dqnlab.lesson import Lesson
 from dqnlab.log import Log
 from dqnlab.measure.atari import AtariJudge
 from dqnlab.measure.cartpole import CartPoleJudge
 from dqnlab.measure.grids import LakeJudge, MazeJudge
 from dqnlab.measure.pendulum import PendulumJudge
-from dqnlab.measure.rollouts import EnvJudge
+from dqnlab.measure.problems import ProblemJudge
 from dqnlab.settings import valid
-from dqnlab.settings.lessons import AgentSettings, TableSettings
+from dqnlab.settings.lessons import AgentSettings, ProblemSettings, TableSettings
 
 __all__ = [  # noqa: RUF022 (what every lesson uses comes first)
     "AgentSettings", "Lesson", "Log", "RewardNoise", "run_lesson", "valid",
-    "AtariJudge", "CartPoleJudge", "EnvJudge", "LakeJudge", "MazeJudge", "PendulumJudge",
+    "AtariJudge", "CartPoleJudge", "ProblemJudge", "LakeJudge", "MazeJudge", "PendulumJudge",
     "Games", "TableSettings", "TableState", "Update", "open_classroom", "TutorialReward",
-    "make_pendulum", "require_gpu",
+    "make_pendulum", "require_gpu", "Problem", "ProblemSettings",
 ]  # fmt: skip

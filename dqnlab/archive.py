@@ -19,6 +19,7 @@ from typing import IO, Any
 import numpy as np
 
 from dqnlab.errors import InputError
+from dqnlab.migrations import upgrade_archive
 
 FORMAT = 2  # of everything that dqnlab saves; see docs/runs.md
 Data = dict[str, Any]  # what JSON can hold, and numpy arrays
@@ -67,7 +68,7 @@ def read(path: Path, kind: str) -> Data:
         check_format(path, header["format"])
         if header["kind"] != kind:
             raise InputError(f"{path} holds a {header['kind']}, but a {kind} was expected.")
-        return dict(header["data"])
+        return upgrade_archive(header["format"], kind, dict(header["data"]))
 
 
 def write_json(path: Path, data: Data) -> None:

@@ -1,12 +1,24 @@
 """The errors that a command shows as one plain message, with no traceback."""
 
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 
 class InputError(ValueError):
     """A setting, file or argument is wrong. The message says what to do about it."""
+
+
+class UserCodeError(InputError):
+    """The user's own code raised an error. The message holds its traceback, without our frames."""
+
+    @classmethod
+    def from_error(cls, error: BaseException) -> Self:
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        lines = "".join(traceback.format_exception(type(error), error, frames))
+        return cls(f"Your code raised an error.\n{lines.rstrip()}")
 
 
 class DivergedError(FloatingPointError):
@@ -19,11 +31,15 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (InputError, DivergedError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(_with_notes(f"Error: {error}", error))
     except KeyboardInterrupt:
         print("\nStopped.", file=sys.stderr)
         sys.exit(130)
     except OSError as error:
         if error.errno is None:
             raise
-        sys.exit(f"Error: {error}. Whatever was saved before is unharmed.")
+        sys.exit(_with_notes(f"Error: {error}. Whatever was saved before is unharmed.", error))
+
+
+def _with_notes(message: str, error: BaseException) -> str:
+    return "\n".join([message, *getattr(error, "__notes__", ())])

@@ -2,21 +2,25 @@
 
 import math
 import time
-from collections.abc import Iterator
-from typing import SupportsFloat
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any, SupportsFloat, TypeVar
 
 import numpy as np
 
 from dqnlab.agent.interface import Agent
 from dqnlab.agent.update import Update
 from dqnlab.archive import Data
-from dqnlab.envs.resumable import Resumable
+from dqnlab.envs.problem import MEASURES
+from dqnlab.envs.resumable import Resumable, resumable
 from dqnlab.envs.task import Env
 from dqnlab.measure.curves import Curves, Row
 from dqnlab.measure.judge import Judge
-from dqnlab.settings.lessons import RunSettings, Values
+from dqnlab.settings.lessons import RunSettings
 
 COUNTERS = ("steps_done", "over", "changes", "best_score", "best_step", "final_tests")  # as saved
+GRACE = 1.0  # seconds that measuring may go on after Ctrl-C
+E = TypeVar("E", bound=Env)
 
 
 class Listener:
@@ -34,6 +38,7 @@ class Listener:
     def on_update(self, update: Update) -> None: ...
     def on_row(self, table: str, row: Row) -> None: ...
     def on_check(self, bias: np.ndarray) -> None: ...  # Q minus the truth, at each probe
+    def on_measuring(self) -> None: ...  # at each step of a long test or score
     def on_best(self) -> None: ...  # the agent is now the one to keep
     def on_change(self) -> None: ...  # the user has changed the agent or the task
     def on_turn_end(self) -> None: ...  # the loop is between two turns
@@ -56,22 +61,25 @@ class Log:
         self.changes: list[str] = []  # what the user changed in mid-run
         self.stopped = False  # by the user
         self.over = False  # the lesson has reached its mark
+        self.started = False
         self._env: Resumable | None = None
+        self._open = ExitStack()
+        self._give_up_at = math.inf
         self._playing: list[list[float]] = []  # each game's reward and length so far
         self._since = (0, 0, 0.0)  # the step, update and second of the last `learning` row
         self._started = time.perf_counter()
 
     # ------------------------------------------------------------------ what a lesson calls
 
+    def keep_open(self, env: E) -> E:
+        """Close this environment at the end of the run, when the final score has been played."""
+        self._open.callback(env.close)
+        return env
+
     def track(self, env: Env) -> Env:
         """Hand over the training environment, so that a checkpoint can hold its place."""
-        self._env = Resumable(env, self.checkpoint.get("env"))
+        self._env = resumable(env, self.checkpoint.get("env"))
         return self._env
-
-    def unless_resumed(self, **keywords: object) -> Values:
-        """These keywords of the agent. A resumed run gets the values that it began with."""
-        saved = self.checkpoint["agent"]["keywords"] if self.checkpoint else keywords
-        return {name: saved[name] for name in keywords}
 
     def steps(self, agent: Agent, judge: Judge, games: int = 1) -> Iterator[int]:
         """The step counts of a training loop: 1, 2, 3..., or multiples of `games`."""
@@ -79,6 +87,7 @@ class Log:
         self._playing = [[0.0, 0] for _ in range(games)]
         for listener in self.listeners:
             listener.on_start()
+        self.started, judge.keep_going = True, self._keep_measuring
         pulse, episodes = max(settings.check_every // 10, 1), self.curves.rows["episodes"]
         while self.steps_done < settings.steps and len(episodes) < (settings.episodes or math.inf):
             if self.stopped or self.over:
@@ -86,13 +95,21 @@ class Log:
             self.steps_done += games
             yield self.steps_done
             if self.times_due(pulse):
-                self._add_learning_row()
+                self.add_learning_row()
             if self.times_due(settings.check_every):
-                self._add_truth_row()
+                self.add_truth_row()
             for listener in self.listeners:
                 listener.on_turn_end()
 
-    def step(self, reward: SupportsFloat, terminated: bool, truncated: bool, game: int = 0) -> None:
+    def step(
+        self,
+        reward: SupportsFloat,
+        terminated: bool,
+        truncated: bool,
+        info: Mapping[str, Any] | None = None,
+        game: int = 0,
+    ) -> None:
+        """Count a step. A problem's `info` brings the user's own measures."""
         reward, playing = float(reward), self._playing[game]
         playing[0] += reward
         playing[1] += 1
@@ -101,8 +118,14 @@ class Log:
         value /= 1 if terminated else max(1 - self.settings.reward_decay, 1e-9)
         self.curves.widen_ranges(reward, value)
         if terminated or truncated:
-            number = self.curves.episodes + 1
-            self._add("episodes", number, self.steps_done, *playing, self.seconds, self.exploration)
+            row = (
+                self.curves.episodes + 1,
+                self.steps_done,
+                *playing,
+                self.seconds,
+                self.exploration,
+            )
+            self._add("episodes", *row, *self.curves.in_order((info or {}).get(MEASURES, {})))
             playing[:] = 0.0, 0
         for listener in self.listeners:
             listener.on_step()
@@ -129,7 +152,16 @@ class Log:
 
     def test(self) -> float:
         """The greedy agent's mean reward on test episodes."""
-        return self.judge.test(self.agent, self.best_score)
+        return self.judge.test(self.agent)
+
+    def test_if_due(self, every: int | None, stop_above: float | None = None) -> None:
+        """Between two episodes of a user's problem: hold Q against the truth, and keep the best."""
+        truth, period = self.curves.rows["truth"], every or self.settings.check_every
+        if self.steps_done // period > (truth[-1][0] // period if truth else 0):
+            score = self.judge.test_if_affordable(self.agent, self.steps_done, stop_above)
+            self.add_truth_row()
+            if every and score is not None:
+                self.keep_best(score, stop_above)
 
     def keep_best(self, score: float, stop_above: float | None = None) -> None:
         """Keep the agent if this is its best score yet, and end the loop if it is high enough."""
@@ -180,13 +212,22 @@ class Log:
         for listener in self.listeners:
             listener.on_change()
 
-    def add_last_rows(self) -> None:
-        """Give the last steps their rows, if they did not end on a check."""
+    def choose_and_score(self, load_kept: Callable[[], Agent]) -> tuple[Agent, np.ndarray]:
+        """After the loop: settle which agent is kept. Returns it, and its episodes' rewards."""
         if self._since[0] < self.steps_done:
-            self._add_learning_row()
-        truth = self.curves.rows["truth"]
+            self.add_learning_row()
+        kept = load_kept() if self.best_score > -math.inf else None
+        has_rival = kept and not (self.stopped or self.over or self.best_step == self.steps_done)
+        if not kept or (has_rival and self.judge.prefers_last(self.agent, kept)):
+            self.keep_agent()
+            kept = load_kept()
+        scores, truth = self.judge.score(kept), self.curves.rows["truth"]
         if not truth or truth[-1][0] < self.steps_done:
-            self._add_truth_row()
+            self.add_truth_row()
+        return kept, scores
+
+    def close(self) -> None:
+        self._open.close()
 
     def get_state(self) -> Data:
         """A checkpoint: all that the loop needs to go on, if it is between two turns."""
@@ -197,6 +238,9 @@ class Log:
             "env": self._env.get_state() if self._env else None,
             "tables": {name: np.array(rows, float) for name, rows in curves.rows.items()},
             "log": {**{name: getattr(self, name) for name in COUNTERS}, **ranges},
+            "measures": curves.measures,
+            "judge": self.judge.get_state(),
+            "settings": {**vars(self.settings), "out": None},
             "task": self.judge.task.fingerprint,
             "playing": self._playing,
             "since": self._since,
@@ -209,6 +253,7 @@ class Log:
             rows[:] = map(tuple, state["tables"][name].tolist())
         for name in COUNTERS:
             setattr(self, name, state["log"][name])
+        self.curves.measures = state.get("measures", [])
         self.curves.reward_range = state["log"]["reward_range"]
         self.curves.value_range = state["log"]["value_range"]
         if self.episode_restored:
@@ -216,7 +261,7 @@ class Log:
         self._since = tuple(state["since"])
         self._started -= state["seconds"]
 
-    def _add_learning_row(self) -> None:
+    def add_learning_row(self) -> None:
         step, update, second = self._since
         self._since = self.steps_done, len(self.agent.cost_his), self.seconds
         speed = (self.steps_done - step) / max(self._since[2] - second, 1e-9)
@@ -224,13 +269,22 @@ class Log:
         means = [sum(curve) / len(curve) if curve else math.nan for curve in curves]
         self._add("learning", self.steps_done, self.exploration, speed, *means)
 
-    def _add_truth_row(self) -> None:
+    def add_truth_row(self) -> None:
         q, true = self.judge.values(self.agent)
+        if len(q) == 0:  # a problem has values only just after a test
+            return
         landmark = self.judge.landmark
         at_landmark = self.agent.q_values([landmark.observation]).max() if landmark else math.nan  # type: ignore[arg-type]
         self._add("truth", self.steps_done, float(q.mean()), float(true.mean()), float(at_landmark))
         for listener in self.listeners:
             listener.on_check(q - true)
+
+    def _keep_measuring(self) -> bool:
+        for listener in self.listeners:
+            listener.on_measuring()
+        if self.stopped:
+            self._give_up_at = min(self._give_up_at, self.seconds + GRACE)
+        return not self.stopped or self.seconds < self._give_up_at
 
     def _add(self, table: str, *row: float) -> None:
         self.curves.rows[table].append(row)

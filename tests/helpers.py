@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from dqnlab import archive
+from dqnlab.__main__ import main
 
 ROOT = Path(__file__).parent.parent
+AS_WRITTEN, MORE = ROOT / "tests/problems/as_written.py", ROOT / "tests/problems/more_habits.py"
 
 
 def params(agent, net="eval_net"):
@@ -46,11 +48,17 @@ def fill(agent, steps=60, seed=0):
 
 
 def summary(folder):
-    return json.loads(Path(folder, "summary.json").read_text())
+    return json.loads(Path(folder, "summary.json").read_bytes())
+
+
+def train(name, flags="", out="run", file=AS_WRITTEN):
+    """`dqnlab train` on a class of that file, for 4,000 steps unless the flags say otherwise."""
+    main(["train", f"{file}:{name}", "--steps", "4000", *flags.split(), "--out", out])
+    return summary(out)
 
 
 def rows(folder, table, without=("seconds", "speed")):
-    with Path(folder, f"{table}.csv").open() as file:
+    with Path(folder, f"{table}.csv").open(encoding="utf-8-sig") as file:
         return [{k: v for k, v in row.items() if k not in without} for row in csv.DictReader(file)]
 
 

@@ -104,4 +104,4 @@ def test_the_lessons_import_only_names_that_the_reference_describes():
     assert [name for name in api.__all__ if f"`{name}" not in reference] == []
     for script in ROOT.glob("run_*.py"):
         modules = re.findall(r"^from (dqnlab\S*) import", script.read_text("utf-8"), re.M)
-        assert modules == ["dqnlab.api"] or script.name == "run_gym.py"
+        assert modules == ["dqnlab.api"]

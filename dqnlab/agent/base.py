@@ -8,18 +8,21 @@ import numpy as np
 from dqnlab.agent import checks, device, saving
 from dqnlab.agent.exploration import RandomChoices
 from dqnlab.agent.frames import FrameMemory
+from dqnlab.agent.loops import LoopWatch
 from dqnlab.agent.memory import Memory
 from dqnlab.agent.session import Session
 from dqnlab.agent.tf1 import tf
 from dqnlab.archive import Data
 from dqnlab.errors import DivergedError
+from dqnlab.settings import valid
 from dqnlab.settings.keywords import Keywords
 
 # What may have changed since the constructor, by learning or by the user's hand.
-ATTRIBUTES = (
-    *("lr", "gamma", "epsilon", "epsilon_max", "epsilon_increment", "replace_target_iter"),
-    *("batch_size", "double_q", "priority_beta", "learn_step_counter"),
-)
+ATTRIBUTES = {  # each with the keyword that it starts from
+    **{"lr": "learning_rate", "gamma": "reward_decay", "epsilon_max": "e_greedy"},
+    **{"epsilon": "", "epsilon_increment": "e_greedy_increment", "learn_step_counter": ""},
+    **{x: x for x in ("replace_target_iter", "batch_size", "double_q", "priority_beta")},
+}
 
 
 class NetworkState:
@@ -47,9 +50,18 @@ class NetworkState:
 
         self.rng = np.random.default_rng(k.seed)
         self.random = RandomChoices(self.rng, k.hold)
-        self.check = checks.Checks(k.n_features, k.n_actions)
+        self.check = checks.Checks(k.n_features, k.n_actions, k.image_dtype)
+        self.watch = LoopWatch()
         ring = FrameMemory if k.images else Memory
-        self.memory = ring(k.memory_size, k.n_features, k.n_actions, k.n_step, k.prioritized)
+        self.memory = ring(
+            k.memory_size,
+            k.n_features,
+            k.n_actions,
+            k.n_step,
+            k.prioritized,
+            k.q_scale,
+            k.image_dtype,
+        )
         self.device = device.best_device(k.images)
 
     def _start_session(self, output_graph: bool | str | PathLike[str]) -> None:
@@ -65,6 +77,8 @@ class NetworkState:
         self.cost_his.append(cost)
         self.q_his.append(mean_q)
         self.learn_step_counter += 1
+        if increment := self.keywords.priority_beta_increment:
+            self.priority_beta = min(self.priority_beta + increment, 1.0)
 
     @property
     def current_learning_rate(self) -> float:
@@ -76,6 +90,10 @@ class NetworkState:
     @property
     def updates_to_replace(self) -> int | None:
         return None if self.tau else -self.learn_step_counter % self.replace_target_iter
+
+    @property
+    def sizes(self) -> tuple[int, tuple[int, ...]]:
+        return self.n_actions, self.keywords.n_features
 
     def graph_bytes(self) -> bytes:
         return bytes(self.sess.graph.as_graph_def(add_shapes=True).SerializeToString())
@@ -106,23 +124,34 @@ class NetworkState:
             "variables": {name: np.asarray(value) for name, value in values.items()},
             "rng": self.rng.bit_generator.state,
             "held": dict(self.random.held),
+            "watch": self.watch.get_state(),
             "cost_his": np.array(self.cost_his, np.float32),
             "q_his": np.array(self.q_his, np.float32),
             "memory_counter": self.memory_counter if memory else 0,
             "memory": self.memory.get_state() if memory else None,
         }
 
-    def set_state(self, state: Data) -> None:
+    def set_weights(self, state: Data) -> None:
         variables = self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
         self.sess.run(
             [variable.initializer for variable in variables],
             {v.initializer.inputs[1]: state["variables"][v.op.name] for v in variables},
         )
-        for name in ATTRIBUTES:
-            setattr(self, name, state["attributes"][name])
+
+    def set_state(self, state: Data) -> None:
+        self.set_weights(state)
+        same = {
+            k for k, x in vars(self.keywords).items() if x == valid.plain(state["keywords"].get(k))
+        }
+        for name, keyword in ATTRIBUTES.items():
+            if keyword in same or not keyword:  # a keyword that was changed on purpose wins
+                setattr(self, name, state["attributes"][name])
+        if not {"e_greedy", "e_greedy_increment"} <= same and self.epsilon_increment is None:
+            self.epsilon = self.epsilon_max
         self.rng.bit_generator.state = state["rng"]
         self.random.held = dict(state.get("held", {}))
         self.cost_his, self.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
         self.memory_counter = state["memory_counter"]
         if state["memory"]:
+            self.watch.set_state(state.get("watch") or self.watch.get_state())
             self.memory.set_state(state["memory"])

@@ -2,15 +2,15 @@
 
 import math
 import reprlib
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dqnlab.errors import DivergedError, InputError
+from dqnlab.numbers import as_number
 
 FLOAT32 = np.dtype(np.float32)
-NUMBERS, FLAGS = (float, int, np.integer, np.floating), (bool, np.bool_)
+FLAGS = (bool, np.bool_)
 
 
 class Step(NamedTuple):
@@ -26,12 +26,11 @@ class Step(NamedTuple):
 class Checks:
     """Turns what a caller passes into clean arrays and numbers, or says what is wrong with it."""
 
-    def __init__(self, shape: tuple[int, ...], n_actions: int) -> None:
+    def __init__(self, shape: tuple[int, ...], n_actions: int, image_dtype: str = "uint8") -> None:
         self.shape, self.n_actions = shape, n_actions
-        self.dtype = np.uint8 if len(shape) == 3 else np.float32
+        self.dtype = np.uint8 if len(shape) == 3 and image_dtype == "uint8" else np.float32
         self._short = len(shape) == 1 and shape[0] <= 64
         self._all_legal = np.ones(n_actions, bool)
-        self._warned_of_restart = False
 
     def observation(self, value: object, name: str = "observation") -> np.ndarray:
         if (  # the usual case, with as few calls of numpy as can be: each costs microseconds
@@ -61,7 +60,7 @@ class Checks:
         return array
 
     def action(self, value: object) -> int:
-        number = _scalar(value)
+        number = as_number(value)
         if not (0 <= number < self.n_actions and number == int(number)):
             raise InputError(
                 f"the action is {reprlib.repr(value)}, but a whole number from 0 to "
@@ -70,7 +69,7 @@ class Checks:
         return int(number)
 
     def reward(self, value: object) -> float:
-        number = _scalar(value)
+        number = as_number(value)
         if not abs(number) < 3e38:  # NaN, infinity, or infinity once it is a float32
             raise InputError(
                 f"the reward is {reprlib.repr(value)}, but one finite number was expected. "
@@ -122,16 +121,6 @@ class Checks:
             self.mask(mask_, "action_mask_", may_be_empty=ended),
         )
 
-    def warn_of_restart(self) -> None:
-        if not self._warned_of_restart:
-            self._warned_of_restart = True
-            warnings.warn(
-                "An episode restarted, but store_transition was not told that it had ended, so "
-                "the target adds a future that never comes. Pass the ending: "
-                "store_transition(s, a, r, s_, terminated=done).",
-                stacklevel=4,
-            )
-
     def _numbers(self, value: object, name: str) -> np.ndarray:
         if type(value) is tuple and len(value) == 2 and isinstance(value[1], dict):
             raise InputError(
@@ -157,7 +146,8 @@ class Checks:
             if not np.array_equal(array, array.clip(0, 255).round()):
                 raise InputError(
                     f"{name} holds values from {array.min():g} to {array.max():g}, but images "
-                    "are kept as whole numbers from 0 to 255. Scale and round them to uint8."
+                    "are kept as whole numbers from 0 to 255. Scale and round them, or pass "
+                    "image_dtype='float32'."
                 )
             return array.astype(np.uint8)
         return array.reshape(1) if array.ndim == 0 and self.shape == (1,) else array
@@ -183,16 +173,7 @@ def finite(value: float, what: str, updates: int) -> None:
         )
 
 
-def _scalar(value: object) -> float:
-    """The value as a float, or NaN if it is not one number."""
-    if isinstance(value, NUMBERS):
-        return float(value)
-    array = np.asarray(value, dtype=object)
-    is_number = array.size == 1 and isinstance(array.item(), int | float | np.number | np.bool_)
-    return float(array.item()) if is_number else math.nan
-
-
 def _flag(value: object, name: str) -> bool:
-    if not (value is None or isinstance(value, FLAGS) or _scalar(value) in (0, 1)):
+    if not (value is None or isinstance(value, FLAGS) or as_number(value) in (0, 1)):
         raise InputError(f"{name} is {reprlib.repr(value)}, but True or False was expected.")
     return bool(value)

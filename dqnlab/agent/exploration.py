@@ -27,6 +27,9 @@ class RandomChoices:
         """One of the actions, each with the same chance."""
         return actions[int(self._which * len(actions))]
 
+    def end_episode(self, game: int) -> None:
+        self.held.pop(str(game), None)
+
     def _held(self, game: int) -> list[float]:
         left, numbers = self.held.get(str(game), (0, []))
         if left == 0:

@@ -20,7 +20,7 @@ class FrameMemory(Memory):
     def _fields(self) -> list[tuple[object, ...]]:
         stack = ("i8", self.shape[:1])
         return [
-            ("frame", "u1", self.shape[1:]),
+            ("frame", self.image_dtype, self.shape[1:]),
             *[("s", *stack), ("a", "i4"), ("r", "f4"), ("s_", *stack), ("discount", "f4")],
         ]
 

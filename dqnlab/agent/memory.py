@@ -49,9 +49,16 @@ class Memory:
     """
 
     def __init__(
-        self, size: int, shape: tuple[int, ...], n_actions: int, n_step: int, prioritized: bool
+        self,
+        size: int,
+        shape: tuple[int, ...],
+        n_actions: int,
+        n_step: int,
+        prioritized: bool,
+        q_scale: float = 1,
+        image_dtype: str = "uint8",
     ) -> None:
-        self.size, self.shape, self.n_step = size, shape, n_step
+        self.size, self.shape, self.n_step, self.image_dtype = size, shape, n_step, image_dtype
         dtype = np.dtype([*self._fields(), ("legal_", "?", (n_actions,))], align=True)
         needed, ram = size * dtype.itemsize, psutil.virtual_memory().total
         if needed > ram:
@@ -62,7 +69,7 @@ class Memory:
         self.rows = np.zeros(size, dtype)
         self.written = 0
         self.episodes: dict[int, Episode] = {}
-        self.priorities = Priorities(size) if prioritized else None
+        self.priorities = Priorities(size, q_scale) if prioritized else None
         self._r, self._s_, self._discount, self._legal_ = (
             self.rows[name] for name in ("r", "s_", "discount", "legal_")
         )

@@ -10,13 +10,14 @@ FLOOR = 1e-3  # added to |TD error|, so that every row keeps a chance
 class Priorities:
     """A tree of sums over the memory's rows. Drawing and setting take O(log n)."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, unit: float = 1) -> None:
+        self.unit = unit  # the size of a usual reward
         self.levels: list[np.ndarray] = []  # [nodes, FAN] each, from the leaves to the root
         while not self.levels or size > 1:
             size = -(-size // FAN)
             self.levels.append(np.zeros((size, FAN)))
         self.leaves = self.levels[0].reshape(-1)
-        self.highest = 1.0  # a new row gets this, so it is likely to be drawn soon
+        self.highest = float(unit) ** ALPHA  # a new row gets this, so it is likely to be drawn soon
 
     def set(self, index: int | np.ndarray, priority: float | np.ndarray) -> None:
         # Each sum is made anew from its children, so rounding errors never pile up.
@@ -26,7 +27,7 @@ class Priorities:
             priority = level[index].sum(axis=-1)
 
     def set_from_errors(self, index: np.ndarray, td_error: np.ndarray) -> None:
-        priority = (np.abs(td_error, dtype=np.float64) + FLOOR) ** ALPHA
+        priority = (np.abs(td_error, dtype=np.float64) + FLOOR * self.unit) ** ALPHA
         self.highest = max(self.highest, float(priority.max()))
         self.set(index, priority)
 

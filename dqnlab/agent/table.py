@@ -71,21 +71,28 @@ class TableState:
             number=self.learn_step_counter, double_q=self.double_q, replaced=False, from_table=True,
         )  # fmt: skip
 
+    @property
+    def sizes(self) -> tuple[int, tuple[int, ...]]:
+        return self.q.shape[2], ()
+
     def graph_bytes(self) -> bytes:
         return b""
 
     def get_state(self, memory: bool) -> Data:
         return {
             "keywords": self.keywords,
-            "q": self.q,
-            "visits": self.visits,
+            "q": self.q.copy(),
+            "visits": self.visits.copy(),
             "rng": self.rng.bit_generator.state,
             "cost_his": np.array(self.cost_his if memory else []),
             "q_his": np.array(self.q_his if memory else []),
         }
 
-    def set_state(self, state: Data) -> None:
+    def set_weights(self, state: Data) -> None:
         self.q[:], self.visits[:] = state["q"], state["visits"]
+
+    def set_state(self, state: Data) -> None:
+        self.set_weights(state)
         self.rng.bit_generator.state = state["rng"]
         self.cost_his, self.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
         self.learn_step_counter = len(self.cost_his)

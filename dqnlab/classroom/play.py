@@ -4,7 +4,7 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -12,9 +12,11 @@ from PIL import Image, ImageDraw, ImageFont
 from dqnlab import archive
 from dqnlab.agent.interface import Agent
 from dqnlab.classroom.window import open_window, photo
-from dqnlab.envs.task import Task
+from dqnlab.envs.problem import Problem
+from dqnlab.envs.task import Env, Task
 from dqnlab.errors import InputError
-from dqnlab.measure.rollouts import legal_q
+from dqnlab.measure.episodes import legal_q
+from dqnlab.measure.problems import require_fit
 from dqnlab.palette import BLUE, ORANGE, amount
 
 if TYPE_CHECKING:
@@ -49,32 +51,40 @@ def play(
         root = open_window("dqnlab play", "the agent plays unseen; --record FILE.gif would film it")
     is_gif = record and record.suffix.lower() == ".gif"
     limit = steps or (LONGEST_GIF if is_gif else None)
-    painter = Painter(task.action_names)
-    pictures = map(painter.paint, itertools.islice(film(agent, task, seed), limit))
-    if record:
-        record.parent.mkdir(parents=True, exist_ok=True)
-        (_write_gif if is_gif else _write_mp4)(record, pictures, task.frames_a_second)
-        print(f"Recorded in {record}")
-    elif root:
-        _show(root, pictures, task.frames_a_second)
-    else:
-        for _ in pictures:
-            pass
+    with task.make("rgb_array" if record or root else None) as env:
+        names = task.action_names
+        if isinstance(env, Problem):
+            require_fit(env, task.name, *agent.sizes)
+            names = env.actions.labels()
+        painter = Painter(names)
+        pictures = map(painter.paint, itertools.islice(film(agent, env, seed), limit))
+        if record:
+            record.parent.mkdir(parents=True, exist_ok=True)
+            (_write_gif if is_gif else _write_mp4)(record, pictures, task.frames_a_second)
+            print(f"Recorded in {record}")
+        elif root:
+            _show(root, pictures, task.frames_a_second)
+        else:
+            for _ in pictures:
+                pass
     ending = "" if painter.last.q is None else f", before the {task.episode_word} was over"
+    if isinstance(env, Problem) and env.was_cut:
+        ending = ", where the episode was cut off"
     print(f"Reward {painter.last.total_reward:.4g} in {painter.step:,} steps{ending}.")
 
 
-def film(agent: Agent, task: Task, seed: int) -> Iterator[Frame]:
+def film(agent: Agent, env: Env, seed: int) -> Iterator[Frame]:
     """One greedy episode, as pictures."""
-    with task.make("rgb_array") as env:
-        state, total, over = env.reset(seed=seed), 0.0, False
-        while True:
-            q, picture = legal_q(agent, [state])[0], env.render() if env.render_mode else None
-            yield Frame(picture, None if over else q, total)  # type: ignore[arg-type]
-            if over:
-                return
-            observation, reward, terminated, truncated, info = env.step(int(q.argmax()))
-            state, total, over = (observation, info), total + float(reward), terminated or truncated
+    (observation, info), total, over = env.reset(seed=seed), 0.0, False
+    while True:
+        picture: Any = env.render() if env.render_mode == "rgb_array" else None
+        if over:
+            yield Frame(picture, None, total)
+            return
+        q = legal_q(agent, observation, info.get("action_mask"))
+        yield Frame(picture, q, total)
+        observation, reward, terminated, truncated, info = env.step(int(q.argmax()))
+        total, over = total + float(reward), terminated or truncated
 
 
 class Painter:
@@ -119,7 +129,7 @@ class Painter:
         pitch = min((HEIGHT - 64) / len(shown), 44)
         for place, action in enumerate(shown):
             y = 58 + (place + 0.5) * pitch
-            name = self.names[action] if self.names else f"action {action}"
+            name = self.names[action][:11]
             draw.text((left, y), name.lower(), "black", self.font, anchor="lm")
             number = amount(q[action]) if np.isfinite(q[action]) else "illegal"
             draw.text((left + PANEL - 2 * MARGIN, y), number, "black", self.font, anchor="rm")

@@ -22,8 +22,10 @@ def open_window(title: str, otherwise: str) -> "tkinter.Tk | None":
         return None
     try:
         root = tkinter.Tk(className="dqnlab")
-    except tkinter.TclError:
-        print(f"There is no display, so {otherwise}.", flush=True)
+    except tkinter.TclError as error:
+        no_display = "display" in str(error).lower()
+        cause = "There is no display" if no_display else f"Tk could not start ({error})"
+        print(f"{cause}, so {otherwise}.", flush=True)
         return None
     root.title(title)
     return root

@@ -1,6 +1,8 @@
 """The list of lessons. A new lesson is a script that defines LESSON, and a line here."""
 
 import importlib
+import inspect
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dqnlab.errors import InputError
@@ -27,3 +29,10 @@ def lesson_named(name: str) -> "AnyLesson":
 def lesson_for_task(task: str) -> "AnyLesson":
     """A task is a lesson's name, or else an environment for `train`."""
     return lesson_named(task if task in LESSONS else "train")
+
+
+def users_script(lesson: "AnyLesson") -> Path | None:
+    """The file that holds a lesson's loop, unless it is the script that we ship under that name."""
+    file = Path(inspect.getfile(lesson.train)).resolve()
+    module = LESSONS[lesson.name][0] if lesson.name in LESSONS else None
+    return None if file == Path(__file__).resolve().parents[2] / f"{module}.py" else file

@@ -26,12 +26,14 @@ class Play(valid.Checked):
     seed: valid.Whole = 0
     """Which episode."""
     env: str | None = None
-    """The run's FILE.py:CLASS, if it has moved or the run is someone else's."""
+    """The run's FILE.py:NAME, if it has moved or the run is someone else's."""
+    script: Path | None = None
+    """Your own copy of a lesson, if that made the run and has moved."""
     show: bool = True
     """Open a window, where there is a display."""
 
     def execute(self) -> None:
-        lesson, settings = open_run(self.run, self.env)
+        lesson, settings = open_run(self.run, self.env, self.script)
         agent, task = lesson.agent.load(self.run), lesson.judge(settings).task
         play(agent, task, self.record, self.show, self.seed, self.steps)
 

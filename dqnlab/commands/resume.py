@@ -9,11 +9,13 @@ import tyro
 from tyro.conf import Positional
 
 from dqnlab import archive
+from dqnlab.agent.saving import AGENT_FILE
 from dqnlab.archive import Data
 from dqnlab.commands.lessons import lesson_for_task
 from dqnlab.commands.saved import open_run
 from dqnlab.commands.training import train
 from dqnlab.errors import InputError, plain_errors
+from dqnlab.lesson import AnyLesson
 from dqnlab.records import folder, sources
 from dqnlab.settings import valid
 from dqnlab.studies import migration
@@ -29,14 +31,16 @@ class Resume(valid.Checked):
     """The run's folder."""
     steps: valid.Count | None = None
     """A new total of steps. The run then goes on to it, even if it was solved."""
-    seeds: valid.Count | None = None
+    seeds: valid.Seeds | None = None
     """For a comparison: a new total of seeds."""
     jobs: valid.Count | None = None
     """For a comparison: runs at a time."""
     cluster: str | None = None
     """For a comparison: the address of a Dask scheduler."""
     env: str | None = None
-    """The run's FILE.py:CLASS, if it has moved or the run is someone else's."""
+    """The run's FILE.py:NAME, if it has moved or the run is someone else's."""
+    script: Path | None = None
+    """Your own copy of a lesson, if that made the run and has moved."""
     show: bool = True
     """Open windows, where there is a display."""
 
@@ -48,17 +52,26 @@ class Resume(valid.Checked):
             raise InputError(
                 f"--seeds, --jobs and --cluster are for comparisons; {self.run} is one run."
             )
-        lesson, settings = open_run(self.run, self.env)
-        summary = self.run / folder.SUMMARY
+        lesson, settings = open_run(self.run, self.env, self.script)
+        steps, summary = self.steps, self.run / folder.SUMMARY
         ended = archive.read_json(summary) if summary.exists() else {"interrupted": True}
-        if self.steps is None and not ended["interrupted"]:
-            return print(
-                f"{self.run} finished at step {ended['steps']:,}. To extend it, give more --steps."
-            )
+        if steps is None and not ended["interrupted"]:
+            if settings.steps > max(ended["steps"], ended.get("steps_allowed", settings.steps)):
+                steps = settings.steps  # it was raised in settings.json
+            elif _has_agent(lesson, self.run):
+                return print(
+                    f"{self.run} finished at step {ended['steps']:,}, so nothing was changed. To "
+                    "extend it, give more --steps."
+                )
         settings = settings.changed(out=self.run, show=self.show, explain=False)
-        if self.steps is not None:
-            settings = settings.changed(steps=self.steps, episodes=None, **lesson.without_stop)
-        train(lesson, settings, resume=True, extend=self.steps is not None)
+        if steps is not None:
+            settings = settings.extended(steps).changed(**lesson.without_stop)
+        if saved["format"] == 1 and not self.script:
+            print(
+                f"This run does not record its script, so it goes on with dqnlab's own loop for "
+                f"{lesson.name}. If you made it with a changed copy, stop now, and add --script."
+            )
+        train(lesson, settings, resume=True, extend=steps is not None)
 
     def _comparison(self, saved: Data) -> None:
         if self.steps or not {"cells", "trials"} & set(saved):
@@ -83,6 +96,13 @@ class Resume(valid.Checked):
         plan = Plan(lesson, cells, seeds, varied_setting(lesson.settings, settings))
         if importlib.import_module("double_dqn").compare(settings, plan)["failed"]:
             raise SystemExit(1)
+
+
+def _has_agent(lesson: AnyLesson, run: Path) -> bool:
+    try:
+        return bool(archive.read(run / AGENT_FILE, lesson.agent.kind))
+    except InputError:
+        return False
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -1,14 +1,20 @@
 """Opening a saved run: its lesson, and its settings."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from dqnlab import archive
+from dqnlab.agent.saving import AGENT_FILE
 from dqnlab.archive import Data
 from dqnlab.commands.lessons import lesson_named
+from dqnlab.envs import loading
 from dqnlab.errors import InputError
-from dqnlab.lesson import AnyLesson
+from dqnlab.lesson import AnyLesson, Lesson
 from dqnlab.records import folder, sources
-from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings import valid
+from dqnlab.settings.lessons import ProblemSettings, RunSettings
+
+HEADER = ("format", "lesson", "versions", "script")  # what settings.json has besides settings
 
 
 def read_single_run(run: Path) -> Data:
@@ -18,9 +24,46 @@ def read_single_run(run: Path) -> Data:
     return saved
 
 
-def open_run(run: Path, typed_env: str | None) -> tuple[AnyLesson, RunSettings]:
+def open_run(run: Path, env: str | None, script: Path | None) -> tuple[AnyLesson, RunSettings]:
+    """`env` and `script` are what the user typed, in place of the code that the run names."""
     saved = read_single_run(run)
     with archive.reading(run / folder.SETTINGS):
-        lesson = lesson_named(saved["lesson"])
+        lesson = _lesson_of(saved, script)
+        if unknown := set(saved) - set(valid.declarations(lesson.settings)) - set(HEADER):
+            raise InputError(
+                f"{run / folder.SETTINGS} has the setting {min(unknown)!r}, which the lesson "
+                f"{lesson.name} does not. Correct it. If a script of your own made the run, name "
+                "that with --script FILE.py."
+            )
         settings = lesson.settings.from_saved(saved)
-    return lesson, sources.as_saved(settings, run, typed_env)
+    if isinstance(settings, ProblemSettings) and saved["format"] == 1:
+        settings = settings.changed(n_features=_saved_features(run))
+    return lesson, sources.as_saved(settings, run, env)
+
+
+def _lesson_of(saved: Data, script: Path | None) -> AnyLesson:
+    if script:
+        name = sources.trust(f"{script}:LESSON")
+    elif saved.get("script"):
+        name = sources.require_trusted(saved["script"], "--script FILE.py")
+    else:
+        return lesson_named(saved["lesson"])
+    file, _ = loading.split(name)
+    if not (file and file.is_file()):
+        raise InputError(
+            f"The run's script, {file}, does not exist. Name it with --script FILE.py."
+        )
+    lesson = getattr(loading.run_file(file), "LESSON", None)
+    if not isinstance(lesson, Lesson):
+        raise InputError(f"{file} must define LESSON, as run_gym.py does.")
+    return lesson
+
+
+def _saved_features(run: Path) -> tuple[int, ...] | None:
+    """Format 1 read some images in another way. Its agent's shape shows how."""
+    with suppress(InputError):
+        return tuple(archive.read(run / AGENT_FILE, "DeepQNetwork")["keywords"]["n_features"])
+    with suppress(InputError):
+        agent = archive.read(run / folder.CHECKPOINT, "checkpoint")["agent"]
+        return tuple(agent["keywords"]["n_features"])
+    return None

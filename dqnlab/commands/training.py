@@ -1,15 +1,15 @@
 """One run of a lesson, from its command line to its summary."""
 
-import math
 import shlex
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 
 from dqnlab import archive
 from dqnlab.agent.interface import Agent
 from dqnlab.classroom.explain import Explainer
 from dqnlab.classroom.play import play
-from dqnlab.errors import plain_errors
+from dqnlab.commands.lessons import users_script
+from dqnlab.errors import DivergedError, plain_errors
 from dqnlab.lesson import Lesson, S
 from dqnlab.log import Log
 from dqnlab.plots import figures
@@ -29,21 +29,26 @@ def run_lesson(lesson: Lesson[S], argv: Sequence[str] | None = None) -> None:
 def train(lesson: Lesson[S], settings: S, resume: bool = False, extend: bool = False) -> None:
     """Run the lesson's loop with its listeners. Then score, draw and show what it learned."""
     log = Log(settings)
-    recorder, progress = Recorder(lesson.name, log), Progress(log)
+    script = users_script(lesson)
+    recorder = Recorder(lesson, log, sources.trust(f"{script}:LESSON") if script else None)
+    progress = Progress(log)
     log.listeners += [recorder, progress, *([Explainer(log)] if settings.explain else [])]
 
     def stop() -> None:  # the first Ctrl-C ends the loop after this step, and the second at once
-        if log.stopped:
+        if log.stopped or not log.started:
             raise KeyboardInterrupt
         log.stopped = True
 
-    with closing(recorder), closing(progress), on_stop_signal(stop):
+    with closing(recorder), closing(log), closing(progress), on_stop_signal(stop):
         if resume:
             recorder.resume(extend)
         elif settings.out:
             folder.refuse_if_used(settings.out)
-        lesson.train(settings, log)
-        agent = _finish(lesson, log, recorder, progress)
+        with _keeping_the_run(log, recorder, checkpoint=True):
+            lesson.train(settings, log)
+        recorder.save_checkpoint()
+        with _keeping_the_run(log, recorder, checkpoint=False):
+            agent = _finish(lesson, log, recorder, progress)
 
     if not log.stopped:
         if lesson.watch_after(settings):
@@ -54,16 +59,34 @@ def train(lesson: Lesson[S], settings: S, resume: bool = False, extend: bool = F
         figures.show(summary.pictures(log, agent).values())
 
 
+@contextmanager
+def _keeping_the_run(log: Log, recorder: Recorder, checkpoint: bool) -> Iterator[None]:
+    """After an error, save what can be saved, and add how to go on to the error's message."""
+    try:
+        yield
+    except Exception as error:
+        if log.started:
+            with suppress(OSError, DivergedError):  # then the last checkpoint stands
+                if checkpoint:
+                    recorder.save_after(error)
+                figures.save(summary.curves(log), recorder.path / "curves.png")
+            diverged = isinstance(error, DivergedError)
+            first = (
+                f"lower learning_rate in its {folder.SETTINGS}" if diverged else "mend the cause"
+            )
+            error.add_note(
+                f"The run so far is kept in {recorder.path}. To go on, {first}, and then: "
+                f"dqnlab resume {shlex.quote(str(recorder.path))}"
+            )
+        raise
+
+
 def _finish(lesson: Lesson[S], log: Log, recorder: Recorder, progress: Progress) -> Agent:
-    """Save the run, score the agent that it kept, and report. Returns that agent."""
-    recorder.save_checkpoint()
-    log.add_last_rows()
-    progress.finish()
+    """Score the agent that the run keeps, and report. Returns that agent."""
     seconds, path = log.seconds, recorder.path
-    if log.best_score == -math.inf:  # no test chose an agent, so the last one stands
-        log.keep_agent()
-    agent = lesson.agent.load(path)
-    found = summary.summarize(log, agent, recorder.kept()["step"], log.judge.score(agent), seconds)
+    agent, scores = log.choose_and_score(lambda: lesson.agent.load(path))
+    progress.finish(seconds)
+    found = summary.summarize(log, agent, recorder.kept["step"], scores, seconds)
     pictures = summary.pictures(log, agent)
     for name, draw in pictures.items():
         figures.save(draw, path / name)

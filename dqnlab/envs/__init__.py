@@ -1,5 +1,5 @@
 """The worlds that agents act in: users' problems, mazes and Atari."""
 
-from dqnlab.envs.loading import adapt
+from dqnlab.envs.adapter import adapt
 
 __all__ = ["adapt"]

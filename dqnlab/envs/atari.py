@@ -117,10 +117,12 @@ class FilmedGame(gym.Env[np.ndarray, int]):
 
     def __init__(self, env_id: str, size: int) -> None:
         self._grey, self._colour = Games(env_id, 1, size), Games(env_id, 1, None)
+        self.n_actions = len(self._grey.action_names)
 
     def reset(self, *, seed: int | None = None, options: object = None) -> tuple[np.ndarray, dict]:
-        self._screen = self._colour.reset(seed or 0)
-        return self._grey.reset(seed or 0)[0], {}
+        seed = int(self.np_random.integers(2**30)) if seed is None else seed
+        self._screen = self._colour.reset(seed)
+        return self._grey.reset(seed)[0], {}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict]:
         self._screen = self._colour.step(np.array([action]))[0]

@@ -1,6 +1,7 @@
 """Maze files: a grid of letters, as an editor or a spreadsheet saves it."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -120,6 +121,7 @@ def parse(text: str, source: str) -> Layout:
                 raise InputError(
                     f"{source}, {place}: too large; the limit is {MAX_SIDE} by {MAX_SIDE} cells."
                 )
+    _refuse_empty_cells(text.split("\n"), source)
     for letter in (START, GOAL):
         if letter not in found:
             raise InputError(f"{source}: there is no {_name(letter)}. A maze is a grid of {KEY}.")
@@ -138,6 +140,27 @@ def parse(text: str, source: str) -> Layout:
             "through the walls or pits."
         )
     return layout
+
+
+def _refuse_empty_cells(lines: list[str], source: str) -> None:
+    """In a spreadsheet, a blank cell inside the maze would shift the rest of its row."""
+    table = {
+        n: re.split(r"[,;\t]", line)
+        for n, line in enumerate(lines, 1)
+        if re.search(r"[,;\t]", line)
+    }
+    filled = {
+        (n, i) for n, cells in table.items() for i, cell in enumerate(cells) if cell.strip(' "')
+    }
+    if not filled or any(len(table[n][i].strip(' "')) > 1 for n, i in filled):
+        return  # these marks do not part single cells
+    (top, left), (bottom, right) = np.min([*filled], axis=0), np.max([*filled], axis=0)
+    for line, cells in table.items():
+        for i in range(left, min(right + 1, len(cells))):
+            if top <= line <= bottom and (line, i) not in filled:
+                raise InputError(
+                    f"{source}, line {line}, column {i + 1}: the cell is empty. A floor is '.'."
+                )
 
 
 def _name(letter: str) -> str:

@@ -1,96 +1,155 @@
-"""Any Gymnasium environment, in the form that `DeepQNetwork` takes."""
+"""From the name of a problem to the user's own object: an id, MODULE:ID or FILE.py:NAME."""
 
+import ast
 import hashlib
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
-from gymnasium import spaces, wrappers
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from dqnlab.envs import env_file
-from dqnlab.errors import InputError
-from dqnlab.settings.keywords import DISCRETISE
+from dqnlab.errors import InputError, UserCodeError
 
-DEFAULT_TIME_LIMIT = 1_000
+_loaded: dict[Path, ModuleType] = {}  # the users' files that have been run
+_neighbours: set[str] = set()  # the modules that they imported from their own folders
 
 
-def make(
-    name: str, limit: int | None = None, time_limit: bool = True, render_mode: str | None = None
-) -> gym.Env[Any, Any]:
-    """The environment of a registered id or of FILE.py:CLASS, passed through `adapt`."""
-    file, class_name = split(name)
-    if file:
-        env = env_file.load(file, class_name, render_mode)
-    else:
-        env = _from_registry(name, render_mode)
-        limit = limit or gym.spec(name.split(":")[-1]).max_episode_steps
-    env = adapt(env)
-    return wrappers.TimeLimit(env, limit or DEFAULT_TIME_LIMIT) if time_limit else env
-
-
-def adapt(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """Actions from 0; uint8 images with their colours or frames first; all else a flat vector."""
-    actions, seen = env.action_space, env.observation_space
-    if isinstance(actions, spaces.Box):
-        raise InputError(f"The action space is {actions}. {DISCRETISE}")
-    if not isinstance(actions, spaces.Discrete):
-        raise InputError(
-            f"The action space is {actions}, but DQN needs Discrete. Number the combinations, "
-            "and map a number to its action with gymnasium.wrappers.TransformAction."
-        )
-    if start := int(actions.start):
-        env = wrappers.TransformAction(env, lambda a: a + start, spaces.Discrete(actions.n))
-    if not seen.is_np_flattenable:
-        raise InputError(f"Observations of {seen} vary in size. Pad them to a Box of one size.")
-    shape = seen.shape or ()
-    is_image = isinstance(seen, spaces.Box) and seen.dtype == np.uint8 and len(shape) in (2, 3)
-    if not (is_image and seen.high.min() == 255):  # type: ignore[attr-defined]
-        return wrappers.FlattenObservation(env)  # which copies, so the env may reuse its array
-
-    def frames_first(image: np.ndarray) -> np.ndarray:
-        colours_last = image.ndim == 3 and image.shape[2] <= 4 < image.shape[0]
-        return np.array(np.moveaxis(image, -1, 0) if colours_last else image, ndmin=3, order="C")
-
-    space = spaces.Box(0, 255, frames_first(np.zeros(shape)).shape, np.uint8)
-    return wrappers.TransformObservation(env, frames_first, space)
-
-
-def sizes(env: gym.Env[Any, Any]) -> tuple[int, tuple[int, ...]]:
-    """`n_actions` and `n_features`."""
-    return int(env.action_space.n), env.observation_space.shape or ()  # type: ignore[attr-defined]
-
-
-def threshold(name: str) -> float | None:
-    """The score at which Gymnasium counts the task as solved, if it names one."""
-    spec = gym.registry.get(name.split(":")[-1])
-    return spec.reward_threshold if spec else None
+def split(name: str) -> tuple[Path | None, str]:
+    """FILE.py:NAME as its two parts; an id as None and itself."""
+    file, _, rest = name.rpartition(":")
+    if name.endswith(".py"):
+        raise InputError(f"Name the class or function in the file as well: {name}:NAME")
+    return (Path(file).resolve(), rest) if file.endswith(".py") else (None, name)
 
 
 def fingerprint(name: str) -> str:
-    """It changes when an environment's file is edited."""
+    """It changes when a problem's file is edited."""
     file, _ = split(name)
     return hashlib.sha256(file.read_bytes()).hexdigest() if file else ""
 
 
-def split(name: str) -> tuple[Path | None, str]:
-    """FILE.py:CLASS as its two parts; an id as None and itself."""
-    file, _, class_name = name.rpartition(":")
-    if name.endswith(".py"):
-        raise InputError(f"Name the class in the file as well: {name}:MyEnv")
-    return (Path(file).resolve(), class_name) if file.endswith(".py") else (None, name)
+def read_arguments(words: Sequence[str]) -> dict[str, object]:
+    """KEY=VALUE pairs. A value is a Python literal, or else text."""
+    arguments: dict[str, object] = {}
+    for word in words:
+        key, equals, text = word.partition("=")
+        if not (equals and key.isidentifier()):
+            raise InputError(f"--env-args takes KEY=VALUE, with no spaces, but got {word!r}.")
+        try:
+            arguments[key] = ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError):
+            arguments[key] = text
+    return arguments
 
 
-def _from_registry(name: str, render_mode: str | None) -> gym.Env[Any, Any]:
+def construct(name: str, arguments: dict[str, object], render_mode: str | None) -> Any:
+    """A new instance. Its file is run afresh, so nothing is left over from an earlier one."""
+    if not split(name)[0]:
+        return _from_registry(name, arguments, render_mode)
+    _loaded.clear()
+    while _neighbours:
+        sys.modules.pop(_neighbours.pop(), None)
+    make, label = find(name), split(name)[1]
+    modes = (getattr(make, "metadata", None) or {}).get("render_modes", ())
+    if render_mode in modes and accepts(make, **{"render_mode": render_mode, **arguments}):
+        arguments = {"render_mode": render_mode, **arguments}
+    if not accepts(make, **arguments):
+        parameters = inspect.signature(make).parameters.values()
+        missing = [p.name for p in parameters if p.default is p.empty and "VAR" not in p.kind.name]
+        example = " ".join(f"{x}=..." for x in missing or [p.name for p in parameters][:1])
+        raise InputError(
+            f"{label} takes the arguments ({', '.join(p.name for p in parameters)}), but got "
+            f"({', '.join(arguments)})."
+            + (f" Give them as: --env-args {example}" if example else "")
+        )
+    return call(make, **arguments)
+
+
+def find(name: str) -> Callable[..., Any]:
+    """The class or function FILE.py:NAME. Two from one file share that file's variables."""
+    file, label = split(name)
+    if not file:
+        raise InputError(f"{name!r} must have the form FILE.py:NAME.")
+    found = getattr(run_file(file), label, None)
+    if not callable(found):
+        raise InputError(f"{file} has no class or function named {label!r}.")
+    return found
+
+
+def run_file(file: Path) -> ModuleType:
+    """The module of a user's file. It may import the files beside it, and they may import it."""
+    if file in _loaded:
+        return _loaded[file]
+    if not file.is_file():
+        raise InputError(f"{file} does not exist. Check the path.")
+    name = file.stem if file.stem not in sys.modules else f"users_{file.stem}"
+    module = ModuleType(name)
+    module.__file__ = str(file)
+    before, argv = set(sys.modules), sys.argv
+    sys.modules[name], sys.argv = module, [str(file)]  # the file may read flags of its own
+    sys.path[:] = dict.fromkeys([str(file.parent), *sys.path])
+    importlib.invalidate_caches()
+    try:
+        call(exec, call(compile, file.read_bytes(), str(file), "exec"), vars(module))
+    finally:
+        sys.argv = argv
+        _neighbours.update(x for x in set(sys.modules) - before if _lies_in(file.parent, x))
+    _loaded[file] = module
+    return module
+
+
+def call(function: Callable[..., Any], /, *arguments: object, **keywords: object) -> Any:
+    """Call the user's code. An error in it is shown at the user's own line."""
+    try:
+        return function(*arguments, **keywords)
+    except (Exception, SystemExit) as error:
+        raise UserCodeError.from_error(error) from error
+
+
+def accepts(function: Callable[..., Any], /, *arguments: object, **keywords: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+def _lies_in(folder: Path, module: str) -> bool:
+    """Whether a module is one of the user's own: in that folder, or in a package there."""
+    top = module.partition(".")[0]
+    file = Path(vars(sys.modules[module]).get("__file__") or "") if sys.modules[module] else Path()
+    is_ours = top in ("dqnlab", "RL_brain") and folder == Path(__file__).parents[2]
+    return not is_ours and (file.parent == folder or file.is_relative_to(folder / top))
+
+
+def _from_registry(name: str, arguments: dict[str, Any], render_mode: str | None) -> Any:
     if name.startswith("ALE/") or "NoFrameskip" in name:
         raise InputError(f"Atari games have a script of their own: dqnlab pong --env {name}")
+    module, _, env_id = name.rpartition(":")
     try:
-        env = gym.make(name, -1)
-        if env.spec and env.spec.id != name.split(":")[-1]:
-            raise InputError(f"Give the id with its version: {env.spec.id}")
-        can_draw = render_mode in env.metadata.get("render_modes", ())
-        return gym.make(name, -1, render_mode=render_mode) if can_draw else env
+        if module:
+            importlib.import_module(module)
+        spec = gym.spec(env_id)
+        make = (
+            spec.entry_point
+            if callable(spec.entry_point)
+            else load_env_creator(str(spec.entry_point))
+        )
     except gym.error.DependencyNotInstalled as error:
         raise InputError(f"{name} needs another package. {error}") from None
     except (gym.error.Error, ModuleNotFoundError) as error:
-        raise InputError(f"{error} Give a registered id, or FILE.py:CLASS.") from None
+        raise InputError(
+            f"{error} Give a registered id with its version, or FILE.py:NAME."
+        ) from None
+    if render_mode in getattr(make, "metadata", {}).get("render_modes", ()):
+        arguments = {"render_mode": render_mode, **arguments}
+    return call(gym.make, spec, -1, True, **arguments)  # we apply the time limit, and the checks
+
+
+def registered(name: str) -> EnvSpec | None:
+    return None if split(name)[0] else gym.registry.get(name.rpartition(":")[2])

@@ -1,26 +1,32 @@
 """An environment's place in its episode, kept as plain data."""
 
+import time
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from dqnlab.archive import Data
+from dqnlab.envs.problem import Problem
+from dqnlab.envs.task import Env
+from dqnlab.errors import InputError
+
+LONGEST_REPLAY = 60  # seconds to spend on playing a problem's earlier episodes again
 
 
 class Resumable(gym.Wrapper[Any, Any, Any, Any]):
     """Remembers how the episode in progress began and which actions it has taken.
 
     Given that record, the first `reset` plays the episode again up to the same step. This
-    restores any environment whose episodes depend only on `np_random` and the actions, with no
-    pickle. If the replay ends anywhere else, a new episode starts and `restored` is False.
+    restores any environment whose episodes depend only on its random numbers and the actions,
+    with no pickle. If the replay ends anywhere else, a new episode starts and `restored` is False.
     """
 
-    def __init__(self, env: gym.Env[Any, Any], place: Data | None) -> None:
+    def __init__(self, env: Env, place: Data | None) -> None:
         super().__init__(env)
         self.restored = False
         self._to_restore = place
-        self._start: dict[str, Any] = {}
+        self._start: Data = {}
         self._actions: list[int] = []
         self._observation: Any = None
 
@@ -29,15 +35,14 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
             "start": self._start,
             "actions": np.array(self._actions, np.int64),
             "observation": np.asarray(self._observation),
-            "rng": self.np_random.bit_generator.state,
+            "rng": self._generators(),
         }
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if self._to_restore:
             place, self._to_restore = self._to_restore, None
             return self._replay(place, seed)
-        rng = self.np_random.bit_generator.state if seed is None else None
-        self._start, self._actions = {"rng": rng}, []
+        self._start, self._actions = self._before_episode(seed), []
         self._observation, info = self.env.reset(seed=seed, options=options)
         return self._observation, info
 
@@ -47,11 +52,26 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
         self._observation = result[0]
         return result
 
-    def _replay(self, place: Data, seed: int | None) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.reset(seed=seed)
+    def _before_episode(self, seed: int | None) -> Data:
+        return {"rng": self._generators() if seed is None else None}
+
+    def _generators(self) -> Data:
+        return dict(self.np_random.bit_generator.state)
+
+    def _set_generators(self, state: Data) -> None:
+        self.np_random.bit_generator.state = state
+
+    def _replay_earlier(self, place: Data, seed: int | None) -> bool:
+        """Get ready for the episode in progress. Returns whether all before it is as it was."""
         if place["start"]["rng"]:
-            self.np_random.bit_generator.state = place["start"]["rng"]
-            observation, info = self.reset()
+            self.reset(seed=seed)
+        return True
+
+    def _replay(self, place: Data, seed: int | None) -> tuple[Any, dict[str, Any]]:
+        as_it_was = self._replay_earlier(place, seed)
+        if place["start"]["rng"]:
+            self._set_generators(place["start"]["rng"])
+        observation, info = self.reset(seed=None if place["start"]["rng"] else seed)
         over = False
         for action in place["actions"].tolist():
             legal = info.get("action_mask")
@@ -60,6 +80,55 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
                 break
             observation, _, terminated, truncated, info = self.step(action)
             over = terminated or truncated
-        self.restored = not over and np.array_equal(observation, place["observation"])
-        self.np_random.bit_generator.state = place["rng"]
+        self.restored = as_it_was and not over and np.array_equal(observation, place["observation"])
+        self._set_generators(place["rng"])
         return (observation, info) if self.restored else self.reset()
+
+
+class ResumableProblem(Resumable):
+    """A user's problem may carry state from one episode to the next, such as its place in some
+    data. So its whole history is played again, and checked against a checksum."""
+
+    def __init__(self, env: Env, problem: Problem, place: Data | None) -> None:
+        super().__init__(env, place)
+        self.problem = problem
+
+    def get_state(self) -> Data:
+        history = np.array(self.problem.history[: self._start["events"]], np.int32)
+        return {**super().get_state(), "history": history, "repeats": self.problem.repeats}
+
+    def _before_episode(self, seed: int | None) -> Data:
+        problem = self.problem
+        known = {"events": len(problem.history), "checksum": problem.checksum}
+        return {**super()._before_episode(seed), **known, "limit": [problem.limit, problem.longest]}
+
+    def _generators(self) -> Data:
+        return self.problem.generators()
+
+    def _set_generators(self, state: Data) -> None:
+        self.problem.set_generators(state)
+
+    def _replay_earlier(self, place: Data, seed: int | None) -> bool:
+        if "history" not in place:  # format 1 kept none
+            return True
+        problem, deadline = self.problem, time.monotonic() + LONGEST_REPLAY
+        try:
+            for event in place["history"][len(problem.history) :].tolist():
+                legal = problem.latest[1].get("action_mask")
+                astray = event >= 0 and (problem.over or not (legal is None or legal[event]))
+                if astray or time.monotonic() > deadline:
+                    break
+                problem.replay_event(event)
+        except (InputError, IndexError):  # an edited problem need not take the old actions
+            pass
+        problem.repeats = place["repeats"]
+        if not problem.known_limit:
+            problem.limit, problem.longest = place["start"]["limit"]
+        return bool(problem.checksum == place["start"]["checksum"] or problem.repeats)
+
+
+def resumable(env: Env, place: Data | None) -> Resumable:
+    inner = env.unwrapped
+    return (
+        ResumableProblem(env, inner, place) if isinstance(inner, Problem) else Resumable(env, place)
+    )

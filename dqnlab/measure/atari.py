@@ -5,12 +5,14 @@ import os
 import numpy as np
 
 from dqnlab.agent.interface import Agent
+from dqnlab.archive import Data
 from dqnlab.envs.atari import FilmedGame, Games, rules_of
 from dqnlab.envs.task import Task
-from dqnlab.measure.judge import Assessment, Judge, horizon
+from dqnlab.measure.judge import Judge, horizon
 from dqnlab.settings.lessons import RunSettings
 
 PROBE_GAMES, PROBE_STEPS = 2, 300
+OPENING = 20  # random steps that begin a scored game
 BOOK_MARK = 19.5  # for Pong
 
 
@@ -43,7 +45,13 @@ class AtariJudge(Judge):
     def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
         return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+    def score(self, agent: Agent) -> np.ndarray:
+        """A game has only about 30 starts, and training sees them all. So these open at random."""
+        games = self._games(self.scored_episodes)
+        rewards = self._greedy_games(agent, games, self.seeds.score, opening=OPENING)[1]
+        return rewards.sum(axis=0) if self.keep_going() else np.zeros(0)
+
+    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
         return super().assess(agent, np.nextafter(best_test, -np.inf), best_test)  # above the mark
 
     def _games(self, count: int) -> Games:
@@ -55,15 +63,17 @@ class AtariJudge(Judge):
         return self._loaded[count, self.sticky]
 
     def _greedy_games(
-        self, agent: Agent, games: Games, seed: int, limit: float = np.inf
+        self, agent: Agent, games: Games, seed: int, limit: float = np.inf, opening: int = 0
     ) -> tuple[np.ndarray, ...]:
         """One game in each slot. Max Q, reward and whether it still ran, each [steps, games]."""
         games.reset(seed)
-        alive = np.ones(games.count, bool)
+        alive, rng = np.ones(games.count, bool), np.random.default_rng(seed)
         history: list[tuple[np.ndarray, ...]] = []
-        while alive.any() and len(history) < limit:
+        while alive.any() and len(history) < limit and (not history or self.keep_going()):
             q = agent.q_values(games.observation)
-            _, reward, terminated, truncated = games.step(q.argmax(axis=1))
+            at_random = rng.integers(q.shape[1], size=len(q))
+            actions = at_random if len(history) < opening else q.argmax(axis=1)
+            _, reward, terminated, truncated = games.step(actions)
             history.append((q.max(axis=1), reward * alive * 1.0, alive))
             alive = alive & ~(terminated | truncated)
         return tuple(map(np.array, zip(*history, strict=True)))

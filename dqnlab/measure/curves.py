@@ -1,8 +1,11 @@
 """The numbers that a run gathers as it trains."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
+
+from dqnlab.envs.problem import MOST_MEASURES
 
 COLUMNS = {
     "episodes": ("episode", "step", "reward", "length", "seconds", "exploration"),
@@ -14,16 +17,37 @@ Row = tuple[float, ...]
 
 
 class Curves:
-    """A table for each name in COLUMNS, and the range of the rewards."""
+    """A table for each name in COLUMNS, and the range of the rewards.
+
+    After its own columns, `episodes` has one for each of the user's measures.
+    """
 
     def __init__(self) -> None:
         self.rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+        self.measures: list[str] = []
         self.reward_range = [math.inf, -math.inf]
         self.value_range = [math.inf, -math.inf]  # what those rewards allow Q to be
 
     def __getitem__(self, table: str) -> dict[str, np.ndarray]:
-        columns = np.array(self.rows[table], float).reshape(-1, len(COLUMNS[table])).T
-        return dict(zip(COLUMNS[table], columns, strict=True))
+        names = self.columns(table)
+        return dict(
+            zip(names, np.array(self.rows[table], float).reshape(-1, len(names)).T, strict=True)
+        )
+
+    def columns(self, table: str) -> tuple[str, ...]:
+        own = COLUMNS[table]
+        measures = (
+            [f"info.{x}" if x in own else x for x in self.measures] if table == "episodes" else []
+        )
+        return (*own, *measures)
+
+    def in_order(self, measures: Mapping[str, float]) -> list[float]:
+        """An episode's measures, by column. A new one counts as 0 in earlier episodes."""
+        for name in measures:
+            if name not in self.measures and len(self.measures) < MOST_MEASURES:
+                self.measures.append(name)
+                self.rows["episodes"][:] = [(*row, 0.0) for row in self.rows["episodes"]]
+        return [measures.get(name, 0.0) for name in self.measures]
 
     @property
     def episodes(self) -> int:

@@ -4,18 +4,23 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dqnlab.agent.interface import Agent
+from dqnlab.archive import Data
 from dqnlab.envs.exact import Model
 from dqnlab.envs.layout import START, Layout, parse
 from dqnlab.envs.maze import Maze
-from dqnlab.envs.task import Env, Task
-from dqnlab.measure.judge import Assessment, Grid, Judge, Landmark
-from dqnlab.measure.rollouts import rollouts
+from dqnlab.envs.task import Task
+from dqnlab.measure.judge import FEWEST_SCORED, Grid, Judge, Landmark
 from dqnlab.palette import ACTIONS, ARROWS
 from dqnlab.settings.lessons import RunSettings
 
 GOOD_CHANCE = 0.72  # of crossing FrozenLake; the best policies for discounts 0.9 and 0.99 pass it
+
+
+def _key(observation: ArrayLike) -> bytes:
+    return np.asarray(observation, float).tobytes()
 
 
 class GridJudge(Judge):
@@ -24,7 +29,7 @@ class GridJudge(Judge):
     grid: Grid
 
     def _use(self, layout: Layout, model: Model, observations: np.ndarray, arrows: str) -> None:
-        self.model, self._copies = model, list[Env]()
+        self.model, self._env = model, self.task.make(None)
         self.grid = Grid(layout, observations, model.optimal_q(self.settings.reward_decay), arrows)
         self.probes = layout.reachable.ravel()
         self.start = "".join(layout.rows).index(START)
@@ -36,9 +41,25 @@ class GridJudge(Judge):
         return q[self.probes], earned[self.probes]
 
     def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
-        self._copies += [self.task.make(None) for _ in range(episodes - len(self._copies))]
-        envs = self._copies[:episodes]
-        return rollouts(agent, envs, [env.reset(seed=seed + i) for i, env in enumerate(envs)], None)
+        """In a large maze, only as many episodes as fit in half of --steps."""
+        best = agent.q_values(self.grid.observations).argmax(axis=1)
+        moves = dict(zip(map(_key, self.grid.observations), best.tolist(), strict=True))
+        is_certain = np.isin(self.model.chance, (0, 1)).all()
+        totals, spent, budget = list[float](), 0, max(self.settings.steps // 2, 10_000)
+        while len(totals) < episodes and (len(totals) < FEWEST_SCORED or spent < budget):
+            observation, _ = self._env.reset(seed=seed + len(totals))
+            total, over, visited = 0.0, False, set()
+            # With no slips, an agent that comes back to a cell will circle for ever, for nothing.
+            while not (over or (is_certain and _key(observation) in visited)):
+                if not self.keep_going():
+                    return np.array(totals)
+                visited.add(_key(observation))
+                observation, reward, ended, cut_off, _ = self._env.step(moves[_key(observation)])
+                total, over, spent = total + float(reward), ended or cut_off, spent + 1
+            if is_certain:
+                return np.full(episodes, total)
+            totals.append(total)
+        return np.array(totals)
 
     def _of_every_cell(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
         q = agent.q_values(self.grid.observations)
@@ -62,11 +83,15 @@ class MazeJudge(GridJudge):
         observations = np.array([self.maze.observe((r, c)) for r, c in np.ndindex(self.maze.shape)])
         self._use(self.maze.layout, self.maze.model, observations, ARROWS)
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
         found = self._at_the_start(agent)
         # A sure-footed agent must take a shortest path; on a slippery floor, near-ties abound.
         allowed = (0.05 if self.maze.slip else 1e-6) * abs(self.best_start)
-        return {"solved": bool(found["earned_start"] >= self.best_start - allowed), **found}
+        solved = bool(found["earned_start"] >= self.best_start - allowed)
+        return {
+            "solved": solved if abs(self.best_start) > 1e-300 else None,
+            **found,
+        }  # 0 is no feat
 
 
 class LakeJudge(GridJudge):
@@ -86,7 +111,7 @@ class LakeJudge(GridJudge):
         model = Model(chance, state_.astype(int), reward, ends > 0)
         self._use(layout, model, np.arange(len(table)), "←↓→↑")
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
         policy = agent.q_values(self.grid.observations).argmax(axis=1)
         success = self.model.success(self.time_limit, policy)[self.start]
         return {

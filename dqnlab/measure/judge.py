@@ -2,19 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dqnlab.agent.interface import Agent
+from dqnlab.archive import Data
 from dqnlab.envs.layout import Layout
 from dqnlab.envs.task import Task
 from dqnlab.settings.lessons import RunSettings
 
 NEGLIGIBLE = 1e-3  # a rollout ends once the discount has fallen below this
 LONGEST_ROLLOUT = 5_000  # steps; only reached with a discount above 0.9986
-Assessment = dict[str, float | bool | None]  # entries of summary.json
+FEWEST_SCORED = 5  # episodes, however long they are
 
 
 class Landmark(NamedTuple):
@@ -41,9 +43,12 @@ class Judge(ABC):
     scored_episodes = 100
     landmark: Landmark | None = None
     grid: Grid | None = None
+    description: Sequence[str] = ()  # lines that say how the task was read
+    checks_between_episodes = False  # and not on the very steps of --check-every
 
     def __init__(self, task: Task, settings: RunSettings) -> None:
         self.task, self.settings, self.seeds = task, settings, settings.seeds
+        self.keep_going: Callable[[], bool] = lambda: True  # long work asks this at every step
 
     @abstractmethod
     def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
@@ -53,15 +58,26 @@ class Judge(ABC):
     def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
         """The total reward of greedy episodes, within the time limit."""
 
-    def test(self, agent: Agent, to_beat: float) -> float:
-        """The mean reward of test episodes. It may be cut short if it cannot beat `to_beat`."""
+    def test(self, agent: Agent) -> float:
+        """The mean reward of test episodes."""
         return float(self.play(agent, self.scored_episodes, self.seeds.tests).mean())
+
+    def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> float | None:
+        """`test`, or None if the budget for measuring does not allow one now."""
+        return self.test(agent)
+
+    def prefers_last(self, last: Agent, best: Agent) -> bool:
+        """Whether to keep the last agent after all, in place of the one with the best test."""
+        return False
+
+    def get_state(self) -> Data:
+        return {}
 
     def score(self, agent: Agent) -> np.ndarray:
         """Episodes that neither training nor the tests have seen."""
         return self.play(agent, self.scored_episodes, self.seeds.score)
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Assessment:
+    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
         """Whether the task is solved, and any other numbers of its own."""
         mark = self.task.solved_at
         return {"solved": None if mark is None else bool(score >= mark)}

@@ -19,7 +19,12 @@ Group = dict[str, dict[str, np.ndarray]]  # measure, then arm; a row for each se
 
 
 def draw_comparison(
-    figure: "Figure", title: str, group: Group, landmark: tuple[str, float] | None, verdict: str
+    figure: "Figure",
+    title: str,
+    group: Group,
+    landmark: tuple[str, float] | None,
+    halfway: float,
+    verdict: str,
 ) -> None:
     """`landmark` is the name and the true value of a state whose value is known."""
     figure.set_size_inches(13, 7.6)
@@ -33,9 +38,7 @@ def draw_comparison(
         band(mark, steps, group["landmark_q"][arm] if landmark else q - earned, colour, arm)
         band(cost, steps, group["cost"][arm], colour, arm)
         band(differ, steps, 100 * group["disagreement"][arm], colour, arm)
-    value.set(
-        title="Q above what is earned is overestimation", ylabel="discounted return at the probes"
-    )
+    value.set(title="Q above what is earned is overestimation", ylabel="discounted return")
     if landmark:
         mark.axhline(
             landmark[1],
@@ -52,6 +55,8 @@ def draw_comparison(
         title="How often the rules pick different next actions", ylabel="% of a batch's rows"
     )
     differ.set_ylim(bottom=0)
+    for axes, label in ((value, "bias is averaged here"), (mark, "")):
+        axes.axvspan(halfway, steps[-1], color="grey", alpha=0.13, linewidth=0, label=label)
     for axes in (value, mark, cost, differ):
         count_axis(axes)
         axes.legend()
@@ -60,10 +65,12 @@ def draw_comparison(
     seed_by_seed(score, group["score"], "Play", "reward of the final greedy agent")
 
 
-def draw_variation(figure: "Figure", title: str, name: str, groups: dict[str, Group]) -> None:
-    figure.set_size_inches(13, 4.4)
+def draw_variation(
+    figure: "Figure", title: str, name: str, groups: dict[str, Group], verdict: str
+) -> None:
+    figure.set_size_inches(13, 4.8)
     bias, difference, score = figure.subplots(1, 3)
-    headline(figure, title, "")
+    headline(figure, title, verdict)
     x = np.arange(len(groups))
     arms = list(next(iter(groups.values()))["bias"])
     for axes, measure in ((bias, "bias"), (score, "score")):

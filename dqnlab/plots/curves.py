@@ -1,5 +1,6 @@
 """A run's curves: reward, cost, and Q beside the true value."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Tables = dict[str, dict[str, np.ndarray]]  # by table, then by column
+MARKERS = "os^DvPX*<>h"
 NAMES = ("episodes", "learning", "truth", "tests")
 
 
@@ -42,10 +44,15 @@ def draw_overlay(figure: "Figure", runs: dict[str, Tables]) -> None:
         colour = COLOURS[i % len(COLOURS)]
         smoothed(reward, episodes["step"], episodes["reward"], colour, "")
         smoothed(cost, learning["step"], learning["cost"], colour, "")
-        value.plot(truth["step"], truth["q"], color=colour)
         value.plot(truth["step"], truth["true_value"], color=colour, linestyle="--")
-    names = [text(run) for run in runs]
-    figure.legend(value.lines[::2], names, loc="outside lower center", ncols=3)
+        value.plot(truth["step"], truth["q"], color=colour)
+        if len(runs) > len(COLOURS):  # colours repeat, so each run has a marker as well
+            for axes in (reward, cost, value):
+                marker = MARKERS[(i + i // len(MARKERS)) % len(MARKERS)]
+                axes.lines[-1].set(marker=marker, markevery=(i / len(runs) / 4, 0.25), markersize=6)
+    columns = max(1, min(4, 140 // (max(map(len, runs)) + 8)))
+    figure.set_size_inches(12.5, 3.9 + 0.22 * math.ceil(len(runs) / columns))
+    figure.legend(value.lines[1::2], [*map(text, runs)], loc="outside lower center", ncols=columns)
     value.plot([], [], "k-", label="estimate: max Q")
     value.plot([], [], "k--", label="truth: return earned")
     value.legend()
@@ -57,7 +64,7 @@ def _panels(figure: "Figure", runs: list[Tables]) -> list["Axes"]:
     reward.set(title="Reward while training: is it playing better?", ylabel="reward of an episode")
     cost.set_title("Cost: the gap to a moving target, not a score")
     cost_axis(cost, np.concatenate([tables["learning"]["cost"] for tables in runs]))
-    value.set(title="Q above the truth is overestimation", ylabel="mean over the probe states")
+    value.set(title="Q above the truth is overestimation", ylabel="discounted return")
     for axes in panels:
         count_axis(axes)
     return list(panels)

@@ -1,5 +1,7 @@
 """Saving and showing figures, and the look that they share."""
 
+import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -57,8 +59,40 @@ def show(drawings: Iterable[Drawing]) -> bool:
 
 
 def text(words: str) -> str:
-    """A user's words, safe from matplotlib's reading of $...$ as mathematics."""
-    return words.replace("$", r"\$")
+    """A user's words as matplotlib must get them, to show them as they are.
+
+    It takes $...$ for mathematics, and leaves a name with a leading underscore out of a legend.
+    A letter that no installed font has is written as its code.
+    """
+    shown = "".join(x if x.isascii() or _find_font(x) else f"\\u{ord(x):04x}" for x in words)
+    return " " * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def _find_font(letter: str) -> bool:
+    """Whether a font has this letter. That font then joins those of the figure being drawn."""
+    import matplotlib
+
+    family, families = _font_with(letter), matplotlib.rcParams["font.family"]
+    if family and family not in families:
+        matplotlib.rcParams["font.family"] = [*families, family]
+    return bool(family)
+
+
+@functools.cache
+def _font_with(letter: str) -> str | None:
+    from matplotlib import font_manager
+
+    fonts = sorted(
+        font_manager.fontManager.ttflist,
+        key=lambda x: (x.name != "DejaVu Sans", "Sans" not in x.name, x.name),
+    )
+    for font in fonts:
+        with contextlib.suppress(OSError, RuntimeError):  # a font that has gone, or has no outlines
+            if "Last" not in font.name and font_manager.get_font(font.fname).get_char_index(
+                ord(letter)
+            ):
+                return font.name
+    return None
 
 
 def smoothed(

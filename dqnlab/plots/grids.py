@@ -52,7 +52,7 @@ def draw_bias_map(figure: "Figure", layout: Layout, bias: dict[str, np.ndarray])
         image = _draw_grid(axes, layout, cells, limit, ERRORS, "{:+z.2f}")
         axes.set_title(f"{arm}: mean {values.mean():+.3f}", parse_math=False)
     figure.colorbar(image, ax=panels, label="max Q minus the return earned", shrink=0.8)
-    figure.suptitle("Where each arm overestimates (orange), averaged over training and seeds")
+    figure.suptitle("Where each arm overestimates (orange), over the second half of the updates")
 
 
 def _panels(figure: "Figure", layout: Layout, count: int) -> list["Axes"]:

@@ -1,7 +1,6 @@
 """A run's folder: made new, locked while it is written, and never overwritten."""
 
 import contextlib
-import csv
 import importlib.metadata
 import platform
 from pathlib import Path
@@ -10,9 +9,11 @@ import filelock
 import numpy as np
 
 import dqnlab
-from dqnlab import archive
+from dqnlab import archive, spreadsheets
 from dqnlab.archive import Data
 from dqnlab.errors import InputError
+from dqnlab.measure.curves import COLUMNS
+from dqnlab.migrations import upgrade_settings
 
 SETTINGS, SUMMARY, CHECKPOINT = "settings.json", "summary.json", "checkpoint.npz"
 MAZE = "maze.txt"
@@ -59,13 +60,8 @@ def write_settings(path: Path, lesson: str, values: Data) -> None:
 def read_settings(path: Path) -> Data:
     if not (path / SETTINGS).is_file():
         raise InputError(f"{path} is not a run folder: it has no {SETTINGS}.")
-    return archive.read_json(path / SETTINGS)
+    return upgrade_settings(archive.read_json(path / SETTINGS))
 
 
 def read_table(path: Path, name: str) -> dict[str, np.ndarray]:
-    file = path / f"{name}.csv"
-    with archive.reading(file):
-        text = file.read_text()
-        header, *rows = csv.reader(text[: text.rfind("\n")].splitlines())  # whole lines only
-        values = np.array([[float(cell or "nan") for cell in row] for row in rows])
-        return dict(zip(header, values.reshape(-1, len(header)).T, strict=True))
+    return spreadsheets.read(path / f"{name}.csv", COLUMNS[name])

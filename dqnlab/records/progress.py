@@ -28,20 +28,26 @@ class Progress(Listener):
         self._last = log.steps_done, log.seconds
 
     def on_row(self, table: str, row: Row) -> None:
+        self._refresh("")
+
+    def on_measuring(self) -> None:
+        self._refresh(", measuring")
+
+    def _refresh(self, doing: str) -> None:
         if self.log.seconds - self._last[1] < (LINE_EVERY if self.bar.disable else 0.5):
             return
         if not self.bar.disable:
             self.bar.n = min(self.log.steps_done, self.log.settings.steps)
-            self.bar.set_description_str(self._status())
+            self.bar.set_description_str(self._status() + doing)
         elif not self.log.settings.explain:
-            print(self._status(), flush=True)
+            print(self._status() + doing, flush=True)
 
     def close(self) -> None:
         self.bar.close()
 
-    def finish(self) -> None:
+    def finish(self, seconds: float) -> None:
         self.close()
-        self._last = 0, 0.0
+        self._last = 0, self.log.seconds - seconds
         print(self._status(), flush=True)
 
     def _status(self) -> str:

@@ -4,71 +4,119 @@ import math
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+
 from dqnlab import archive
 from dqnlab.agent.device import describe_device
 from dqnlab.agent.saving import AGENT_FILE
 from dqnlab.archive import Data
-from dqnlab.errors import InputError
+from dqnlab.errors import DivergedError, InputError
+from dqnlab.lesson import AnyLesson
 from dqnlab.log import Listener, Log
 from dqnlab.measure.curves import Row
 from dqnlab.records import folder
+from dqnlab.records.edits import Edits, find_edits
 from dqnlab.records.writers import Writers
 from dqnlab.settings.valid import MAZE_FILE
+
+NO_AGENT = {"step": 0, "score": -math.inf}
 
 
 class Recorder(Listener):
     """Nothing is written until the loop starts, so bad settings leave no folder behind."""
 
-    def __init__(self, lesson: str, log: Log) -> None:
-        self.lesson, self.log = lesson, log
+    def __init__(self, lesson: AnyLesson, log: Log, script: str | None) -> None:
+        self.lesson, self.log, self.script = lesson, log, script  # a script of the user's, if any
         self.path = Path(log.settings.out or "")
+        self.kept: Data = NO_AGENT  # the step and score of the agent on disk
         self._resumed = self._extended = False
+        self._edits = Edits([], task_changed=False)
+        self._writers: Writers | None = None
         self._open = ExitStack()
 
     def resume(self, extend: bool) -> None:
         """Take the folder, and hand its checkpoint to the log. `extend` means more steps."""
-        self._resumed, self._extended = True, extend
+        log, self._resumed, self._extended = self.log, True, extend
         self._open.callback(folder.lock(self.path).release)
         if (self.path / folder.CHECKPOINT).exists():
-            self.log.checkpoint = archive.read(self.path / folder.CHECKPOINT, "checkpoint")
+            log.checkpoint = archive.read(self.path / folder.CHECKPOINT, "checkpoint")
+            fingerprint = self.lesson.judge(log.settings).task.fingerprint
+            with archive.reading(self.path / folder.CHECKPOINT):
+                self._edits = find_edits(log.settings, log.checkpoint, fingerprint)
         elif (self.path / folder.SUMMARY).exists():
             raise InputError(f"{self.path} has lost its {folder.CHECKPOINT}, so it cannot go on.")
+        if self._edits.task_changed:
+            log.checkpoint |= {"env": None, "judge": None}
+            return
+        try:
+            self.kept = archive.read(self.path / AGENT_FILE, self.lesson.agent.kind).get(
+                "kept", NO_AGENT
+            )
+        except InputError as error:
+            if log.checkpoint and log.checkpoint["log"]["best_score"] > -math.inf:
+                print(f"{error}\nThe best agent will be chosen afresh, from the checkpoint on.")
 
     def close(self) -> None:
+        if self._writers:
+            self._writers.close()
         self._open.close()
 
     def on_start(self) -> None:
         log, task = self.log, self.log.judge.task
         checkpoint, log.checkpoint = log.checkpoint, {}  # it is as large as the memory
         if not self._resumed:
-            self.path = self.path if log.settings.out else archive.new_folder(self.lesson)
+            self.path = self.path if log.settings.out else archive.new_folder(self.lesson.name)
             self._open.callback(folder.lock(self.path).release)
             folder.refuse_if_used(self.path)
         if checkpoint:
             with archive.reading(self.path / folder.CHECKPOINT):
                 self._restore(checkpoint)
-        folder.write_settings(self.path, self.lesson, vars(log.settings))
+        folder.write_settings(
+            self.path, self.lesson.name, {"script": self.script, **vars(log.settings)}
+        )
         (self.path / folder.SUMMARY).unlink(missing_ok=True)  # it would describe an earlier end
         self.on_change()
-        self._writers = Writers(self.path, log.agent.graph_bytes(), log.curves.rows)
-        self._open.callback(self._writers.close)
-        device = describe_device(log.agent.device)
-        print(f"Training on the {device}: {task.name}, in {self.path}", flush=True)
+        self._start_files()
+        self._last_good = log.agent.get_state(memory=False)
+
+        lines = [
+            f"Training on the {describe_device(log.agent.device)}: {task.name}, in {self.path}"
+        ]
+        lines += [f"  {line}" for line in log.judge.description]
+        lines += [f"Since the checkpoint, {change}." for change in self._edits.changes]
+        lines += ["Earlier tests no longer count."] * self._edits.task_changed
         if checkpoint:
-            lost = "" if log.episode_restored else f"; {task.episode_word}s in progress start again"
-            print(f"Going on from step {log.steps_done:,}{lost}.", flush=True)
+            lost = (
+                f"; {task.episode_word}s in progress start again, as the environment could not be "
+                "put back where it was"
+            )
+            lines.append(
+                f"Going on from step {log.steps_done:,}{lost * (not log.episode_restored)}."
+            )
+        print(*lines, sep="\n", flush=True)
 
     def on_row(self, table: str, row: Row) -> None:
-        self._writers.add(table, row)
+        if self._writers and len(row) == len(self._writers.columns[table]):
+            self._writers.add(table, row)
+        else:  # a new measure has come, so the table has a new column
+            self._start_files()
+
+    def on_check(self, bias: np.ndarray) -> None:
+        low, high = self.log.curves.value_range
+        if np.abs(bias).max() <= 10 * max(abs(low), abs(high), 1):
+            self._last_good = self.log.agent.get_state(memory=False)
 
     def on_turn_end(self) -> None:
         if self.log.times_due(self.log.settings.checkpoint_every):
             self.save_checkpoint()
 
     def on_best(self) -> None:
-        state = self.log.agent.get_state(memory=False)
-        state["kept"] = {"step": self.log.best_step, "score": self.log.best_score}
-        archive.write(self.path / AGENT_FILE, self.log.agent.kind, state)
+        """A kill can leave the agent on disk ahead of the checkpoint. A worse one must wait."""
+        log = self.log
+        if log.best_score >= self.kept["score"]:
+            self.kept = {"step": log.best_step, "score": log.best_score}
+            state = {**log.agent.get_state(memory=False), "kept": self.kept}
+            archive.write(self.path / AGENT_FILE, log.agent.kind, state)
 
     def on_change(self) -> None:
         if (grid := self.log.judge.grid) and self.log.settings.marked(MAZE_FILE):
@@ -77,19 +125,27 @@ class Recorder(Listener):
     def save_checkpoint(self) -> None:
         archive.write(self.path / folder.CHECKPOINT, "checkpoint", self.log.get_state())
 
-    def kept(self) -> Data:
-        """The step and score of the agent on disk. A kill can leave it ahead of the checkpoint."""
-        return dict(archive.read(self.path / AGENT_FILE, self.log.agent.kind)["kept"])
+    def save_after(self, error: BaseException) -> None:
+        """Keep the last good state. The environment broke off in mid-step, so its place is lost."""
+        log = self.log
+        if isinstance(error, DivergedError):  # the memory is sound, but the weights are not
+            log.agent.set_weights(self._last_good)
+        archive.write(self.path / folder.CHECKPOINT, "checkpoint", {**log.get_state(), "env": None})
+        if log.best_score == -math.inf:
+            log.keep_agent()
+
+    def _start_files(self) -> None:
+        if self._writers:
+            self._writers.close()
+        self._writers = Writers(self.path, self.log.agent.graph_bytes(), self.log.curves)
 
     def _restore(self, checkpoint: Data) -> None:
         log = self.log
         log.set_state(checkpoint)
-        if not log.episode_restored and (self.path / AGENT_FILE).exists():
-            log.best_score = self.kept()["score"]  # this run will not come by that agent again
-        if checkpoint.get("task", "") != log.judge.task.fingerprint:
-            log.best_score = -math.inf
-            log.record_change("the environment's file was edited")
-            print("The environment's file has changed, so earlier tests no longer count.")
+        if self.kept["score"] == -math.inf:  # it is lost, or its tests no longer count
+            log.best_score, log.final_tests, log.over = -math.inf, [], False
+        for change in self._edits.changes:
+            log.record_change(change)
         if self._extended:
             if log.settings.steps <= log.steps_done:
                 raise InputError(

@@ -29,10 +29,12 @@ def as_typed(settings: S) -> S:
 def as_saved(settings: S, run: Path, typed_env: str | None) -> S:
     """Settings that were read from a folder, with its own maze and only trusted code."""
     if (name := settings.marked(MAZE_FILE)) and (run / folder.MAZE).exists():
-        return settings.changed(**{name: str(run / folder.MAZE)})
+        settings = settings.changed(**{name: str(run / folder.MAZE)})
     if name := settings.marked(ENVIRONMENT):
         env = trust(typed_env) if typed_env else require_trusted(vars(settings)[name])
         return settings.changed(**{name: env})
+    if typed_env:
+        raise InputError(f"--env does not apply to {run}, whose lesson has a task of its own.")
     return settings
 
 
@@ -46,11 +48,11 @@ def trust(name: str) -> str:
     return name
 
 
-def require_trusted(name: str) -> str:
+def require_trusted(name: str, flag: str = "--env FILE.py:NAME") -> str:
     if ":" in name and not _marker(name).exists():
         raise InputError(
-            f"This run's environment is code that you have not run here: {name!r}. If you trust "
-            "it, name it yourself by adding --env FILE.py:CLASS."
+            f"This run needs code that you have not run here: {name!r}. If you trust it, name it "
+            f"yourself by adding {flag}."
         )
     return name
 

@@ -18,18 +18,20 @@ from dqnlab.plots.grids import draw_values
 
 def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, seconds: float) -> Data:
     """The contents of summary.json. `agent` is the saved one, and `scores` are its episodes."""
-    found = log.judge.assess(agent, scores.mean(), log.best_score)
+    score = scores.mean() if len(scores) else math.nan  # Ctrl-C can come before any has ended
+    found = log.judge.assess(agent, score, log.best_score)
     run = Evidence(log.settings, log.curves, log.steps_done, log.exploration, bool(found["solved"]))
     return {
         "format": archive.FORMAT,
         "steps": log.steps_done,
+        "steps_allowed": log.settings.steps,
         "episodes": log.curves.episodes,
         "seconds": seconds,
         "interrupted": log.stopped,
         "changes": log.changes,
         "agent_step": agent_step,
-        "score": scores.mean(),
-        "score_error": scores.std(ddof=1) / math.sqrt(len(scores)),
+        "score": score,
+        "score_error": scores.std(ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else math.nan,
         "scored_episodes": len(scores),
         "reward_100": log.curves.reward_100,
         **found,
@@ -39,12 +41,20 @@ def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, secon
 
 def in_words(summary: Data, episode_word: str) -> list[str]:
     outcome = {True: "Solved", False: "Not solved", None: "Done"}[summary["solved"]]
+    score = "was not scored"
+    if count := summary["scored_episodes"]:
+        error = f" +- {amount(summary['score_error'])}" if count > 1 else ""
+        score = f"scores {amount(summary['score'])}{error} on {count} fresh {episode_word}s"
+    if cut := summary.get("cut_episodes"):
+        score += f", of which {cut} were cut off at {summary['cut_at']:,} steps (--time-limit)"
     lines = [
         f"{'Stopped' if summary['interrupted'] else outcome} after {summary['steps']:,} steps "
         f"and {summary['seconds']:.1f} s. The saved agent, from step {summary['agent_step']:,}, "
-        f"scores {amount(summary['score'])} +- {amount(summary['score_error'])} on "
-        f"{summary['scored_episodes']} fresh {episode_word}s."
+        f"{score}."
     ]
+    if measures := summary.get("measures"):
+        each = ", ".join(f"{name} {amount(total)}" for name, total in measures.items())
+        lines.append(f"Its measures, added up over an episode: {each}.")
     if "success" in summary:
         lines.append(
             "Its exact chance of reaching the goal within the time limit is "
@@ -58,12 +68,14 @@ def in_words(summary: Data, episode_word: str) -> list[str]:
     return [*lines, *summary["findings"]]
 
 
+def curves(log: Log) -> Drawing:
+    judge, tables = log.judge, {name: log.curves[name] for name in COLUMNS}
+    return lambda figure: draw_curves(figure, tables, judge.task.name, judge.test_label)
+
+
 def pictures(log: Log, agent: Agent) -> dict[str, Drawing]:
     """The run's pictures, by file name."""
-    judge, tables = log.judge, {name: log.curves[name] for name in COLUMNS}
-    drawings: dict[str, Drawing] = {
-        "curves.png": lambda figure: draw_curves(figure, tables, judge.task.name, judge.test_label)
-    }
+    judge, drawings = log.judge, {"curves.png": curves(log)}
     if judge.grid:
         layout, observations, exact, arrows = judge.grid
         learned = agent.q_values(observations)

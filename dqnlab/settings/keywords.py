@@ -2,6 +2,7 @@
 of the reference, which `docs/make_reference.py` writes."""
 
 import dataclasses
+import itertools
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,7 +25,13 @@ SHAPE = Range(
     "a vector's length, or an image's (frames, height, width)",
 )
 LAYERS = Range(
-    lambda x: valid.is_list(x, valid.is_whole), "a list of layer sizes, such as (64, 64)"
+    lambda x: (
+        valid.is_list(x, lambda units: valid.is_whole(units, 1, 65_536))
+        and len(x) <= 100
+        and sum(a * b for a, b in itertools.pairwise(x)) <= 100_000_000
+    ),
+    "a list of layer sizes, such as (64, 64). The limits are 100 layers, 65,536 units in a layer "
+    "and 100,000,000 weights",
 )
 SCHEDULE = Range(valid.is_schedule, "a list of (update, factor) with rising updates")
 RATE = Range(lambda x: valid.is_number(x, 0, 1) and x > 0, "a number above 0, up to 1")
@@ -67,7 +74,7 @@ class Hyperparameters(TargetRule):
     switches the target net off."""
     memory_size: Count = 500
     """Rows of the replay memory, which is allocated once."""
-    batch_size: Count = 32
+    batch_size: Annotated[int, valid.whole(1, 65_536)] = 32
     """Rows drawn from the memory for each update, with replacement."""
     e_greedy_increment: NotNegative | None = None
     """If given, the chance of the greedy action starts at 0, and rises this much each update, up
@@ -75,15 +82,20 @@ class Hyperparameters(TargetRule):
     dueling: bool = False
     """Learn a state's value apart from each action's advantage."""
     prioritized: bool = False
-    """Replay surprising steps more often: in proportion to (abs(TD error) + 0.001) ^ 0.6."""
+    """Replay surprising steps more often: in proportion to (abs(TD error) / q_scale + 0.001)
+    ^ 0.6."""
     priority_beta: Fraction = 0.5
     """The exponent of the importance weights, which undo the skew of prioritized replay. They are
     scaled so that a batch's largest is 1."""
+    priority_beta_increment: NotNegative | None = None
+    """If given, `priority_beta` rises this much each update, up to 1. If it is not, a lesson sets
+    it so that 1 is reached at the end of the run."""
     n_step: Count = 1
     """Real rewards to add up before trusting the target net."""
     hold: Count = 1
     """Above 1, each decision to explore or not, and the random action, stands for a while: n steps
-    or more with chance 1 / n, up to `hold`. Held actions get further from the start."""
+    or more with chance 1 / n, up to `hold`, and never past the episode's end. Held actions get
+    further from the start."""
     hidden: Annotated[tuple[int, ...], LAYERS] = (10,)
     """The sizes of the dense ReLU layers."""
     optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop"
@@ -109,7 +121,7 @@ class Keywords(Hyperparameters):
     n_actions: Count
     """Actions are 0 to `n_actions - 1`."""
     n_features: Annotated[tuple[int, ...], SHAPE]
-    """A vector's length, or `(frames, height, width)` for images with values from 0 to 255."""
+    """A vector's length, or `(frames, height, width)` for images."""
     seed: Whole | None = None
     """Fixes the first weights and every draw. On the CPU, the same seed gives the same run."""
     conv: valid.ConvLayers | None = None
@@ -119,6 +131,8 @@ class Keywords(Hyperparameters):
     """The first weights. `"tutorial"`: weights N(0, 0.3), biases 0.1. `"scaled"`: spread
     1 / sqrt(inputs), a tenth of that in the last layer, biases 0.01 (0 in conv layers). None picks
     `"scaled"` for images or several hidden layers."""
+    image_dtype: Literal["uint8", "float32"] = "uint8"
+    """How images are stored: `"uint8"` for whole numbers from 0 to 255, or `"float32"`."""
     input_mean: ArrayLike = 0
     """The net sees `(observation - input_mean) / input_std`."""
     input_std: ArrayLike | None = None

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from tyro.conf import Positional, Suppress
 
 from dqnlab.settings import keywords, valid
 from dqnlab.settings.valid import Count, NotNegative, Whole
@@ -33,6 +34,8 @@ class _StartsFromPreset(type):
         preset = given.get("preset", "default")
         valid.check("preset", preset, valid.one_of("default", *cls.presets))
         start = cls.defaults_for(given) if preset == "default" else cls.presets[preset]
+        if "steps" in given:  # it wins over a preset that would stop sooner
+            start = {**start, "episodes": None}
         return super().__call__(**{**start, **given})
 
 
@@ -72,6 +75,10 @@ class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
         found = valid.declarations(cls).items()
         return next((name for name, hints in found if mark in valid.parts_of(hints[0])), None)
 
+    def extended(self, steps: int) -> Self:
+        """With a new total of steps, and nothing else to stop it sooner."""
+        return self.changed(steps=steps, episodes=None)
+
     @property
     def seeds(self) -> Seeds:
         return Seeds.of(self.seed)
@@ -80,6 +87,11 @@ class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
     def learning_starts(self) -> int:
         """The steps before the first update."""
         return 0
+
+    @property
+    def halfway(self) -> float:
+        """The step by which half of the updates are made."""
+        return (self.learning_starts + self.steps) / 2
 
     def exploration_advice(self, more: bool) -> str:
         """The flags that make a run explore more, or less. Empty if it is meant to be as it is."""
@@ -105,7 +117,15 @@ class AgentSettings(keywords.Hyperparameters, RunSettings):
 
     def for_agent(self) -> Values:
         """The settings that are keywords of `DeepQNetwork`."""
-        return {name: value for name, value in vars(self).items() if name in keywords.NAMES}
+        values = {name: value for name, value in vars(self).items() if name in keywords.NAMES}
+        if self.prioritized and self.priority_beta_increment is None:  # to 1, as in the paper
+            values["priority_beta_increment"] = (1 - self.priority_beta) / self.updates
+        return values
+
+    @property
+    def updates(self) -> int:
+        """How many updates a whole run makes, but at least 1."""
+        return max(self.steps // self.learn_every - self.learn_after // self.learn_every, 1)
 
 
 @dataclass(kw_only=True)
@@ -116,3 +136,29 @@ class TableSettings(RunSettings, keywords.TableKeywords):
     def exploration_advice(self, more: bool) -> str:
         less = "a larger --e-greedy" if self.e_greedy else ""  # the book means to play at random
         return "a lower --e-greedy" if more else less
+
+
+@dataclass(kw_only=True)
+class ProblemSettings(AgentSettings):
+    """The settings of a lesson that takes a user's problem."""
+
+    env: Positional[valid.Environment] = "Acrobot-v1"
+    """FILE.py:NAME of a class or a function, a registered id, or MODULE:ID."""
+    env_args: tuple[str, ...] = ()
+    """KEY=VALUE arguments for its constructor. A value is a Python literal, or else text."""
+    n_actions: Count | None = None
+    """The number of actions, if the environment does not say."""
+    time_limit: Count | None = None
+    """Cut episodes off after this many steps. By default, only endless ones are cut, at 1,000."""
+    test_every: Count | None = 5_000
+    """Steps between tests of the greedy agent. With None, the last agent is always kept."""
+    stop_above: valid.Number | None = None
+    """Stop when a test averages more than this, and a longer one confirms it."""
+    n_features: Suppress[tuple[int, ...] | None] = None  # those of a saved agent, to read it alike
+
+    def for_agent(self) -> Values:
+        return {
+            name: x
+            for name, x in super().for_agent().items()
+            if name not in ("n_actions", "n_features")
+        }

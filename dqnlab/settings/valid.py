@@ -49,7 +49,10 @@ def one_of(*names: str) -> Range:
 
 
 SWITCH = Range(lambda x: x in (True, False), "True or False")
+MOST_ACTIONS = 10_000
+Number = Annotated[float, Range(is_number, "a number")]
 Count = Annotated[int, whole(1)]
+Seeds = Annotated[int, whole(1, 10_000)]
 Whole = Annotated[int, whole(0)]
 Positive = Annotated[float, Range(lambda x: is_number(x) and x > 0, "a number above 0")]
 NotNegative = Annotated[float, Range(lambda x: is_number(x, 0), "a number of 0 or more")]

@@ -35,7 +35,7 @@ class ComparisonSettings(SweepSettings):
 
     task: str = "pendulum"
     """pendulum, maze, cartpole, frozenlake, pong, max-of-noise, maximization-bias, a Gymnasium
-    id, or FILE.py:CLASS."""
+    id, or FILE.py:NAME."""
     compare: tuple[str, ...] = ("double_q",)
     """NAME of a switch, or NAME and two values: what differs between the arms."""
     vary: tuple[str, ...] = ()
@@ -105,6 +105,8 @@ def changes_of_cells(kind: type[RunSettings], settings: ComparisonSettings) -> d
     """What sets each arm apart, at each varied value."""
     compared, varied = compared_setting(kind, settings), varied_setting(kind, settings)
     is_switch = isinstance(getattr(kind, compared), bool)
+    if compared == "steps":
+        raise InputError("Both arms take the same number of steps. Try: --vary steps 1000 2000")
     words = settings.compare[1:] or ("False", "True") * is_switch
     if len(words) != 2:
         raise InputError(f"--compare {compared} needs two values, as in: --compare n_step 1 3")
@@ -143,5 +145,5 @@ def _settings_of_cell(lesson: AnyLesson, given: Values) -> RunSettings:
     )
     if settings.learning_starts >= settings.steps:  # or the agents would never learn
         settings = settings.changed(learn_after=settings.steps // 4)
-    lesson.judge(settings)  # a bad maze or environment is refused before any run
+    lesson.judge(settings).task.make(None).close()  # a bad task is refused before any run
     return settings

@@ -20,7 +20,7 @@ def saved_cells(saved: Data, kind: type[RunSettings], file: bytes | None) -> lis
     """As `Plan.cells_to_save` gives them. `file` is the user's file as it is now."""
     if "cells" in saved:
         return list(saved["cells"])
-    first = {**saved["lesson_settings"], "seed": saved["lesson_settings"]["seed"] - saved["seed"]}
+    first = {**saved["first_run"], "seed": saved["first_run"]["seed"] - saved["seed"]}
     named: Data = {**saved["lesson_settings"], "layout": None}
     if file and "env" in named:
         named["env"] = split(named["env"])[1]

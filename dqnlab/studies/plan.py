@@ -27,7 +27,7 @@ Cell = tuple[str, str | None]  # an arm, and a value of the varied setting
 class SweepSettings(valid.Checked):
     """What a comparison and a study have in common."""
 
-    seeds: valid.Count | None = None
+    seeds: valid.Seeds | None = None
     """The number of paired seeds."""
     seed: valid.Whole = 0
     """The first seed."""

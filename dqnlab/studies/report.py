@@ -1,14 +1,12 @@
 """What a comparison leaves: its summary, each seed's numbers, its figures and its verdict."""
 
-import csv
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dqnlab import archive
+from dqnlab import archive, spreadsheets
 from dqnlab.archive import Data
 from dqnlab.intervals import interval, paired
 from dqnlab.plots import figures
@@ -26,6 +24,13 @@ if TYPE_CHECKING:
 
 NUMBERS = ("bias", "earned", "score")
 CURVES = ("step", "q", "true_value", "landmark_q", "cost", "disagreement")
+VARIANTS = {
+    "double_q": "double Q",
+    "dueling": "dueling",
+    "prioritized": "prioritized replay",
+    "n_step": "{}-step returns",
+    "hold": "held random actions",
+}
 
 
 def on_bias(bias: ByArm, differences: np.ndarray) -> Data:
@@ -39,7 +44,7 @@ def report(settings: ComparisonSettings, runs: Runs, differences: np.ndarray) ->
     def gathered(value: str | None) -> Group:
         return {
             m: {arm: np.array([results[Key(arm, s, value)][m] for s in seeds]) for arm in plan.arms}
-            for m in (*NUMBERS, *CURVES, "probe_bias")
+            for m in (*NUMBERS, *CURVES)
         }
 
     groups = {value: gathered(value) for value in plan.values}
@@ -66,6 +71,7 @@ def report(settings: ComparisonSettings, runs: Runs, differences: np.ndarray) ->
         summary["vary"] = {"name": plan.varied, "results": each}
         lines = [f"{plan.varied}={found['value']}: {found['verdict']}" for found in each]
         summary["verdict"] = f"Averaged over {plan.varied}: {summary['verdict']}"
+    summary["verdict"] += _shared_variants(runs)
     if lost := sorted(set(plan.seeds) - set(seeds)):
         summary["verdict"] += f" Failed seeds are left out: {', '.join(map(str, lost))}."
 
@@ -90,9 +96,7 @@ def publish(
 ) -> Data:
     summary = {"format": archive.FORMAT, "task": settings.task, "failed": [], **summary}
     summary["command"] = settings.command()
-    table = io.StringIO()
-    csv.writer(table).writerows([map(_cell, row) for row in rows])
-    archive.write_bytes(path / "seeds.csv", table.getvalue().encode())
+    spreadsheets.write(path / "seeds.csv", rows)
     archive.write_bytes(path / "command.txt", f"{summary['command']}\n".encode())
     for name, draw in pictures.items():
         figures.save(draw, path / name, dpi=150)
@@ -116,17 +120,31 @@ def _pictures(runs: Runs, groups: dict[str | None, Group], summary: Data) -> dic
     if judge.landmark and other.landmark and judge.landmark.value == other.landmark.value:
         landmark = judge.landmark.name, judge.landmark.value
 
+    halfway = min(settings.halfway for settings in plan.cells.values())
+
     def draw(figure: "Figure") -> None:
         if plan.varied:
-            draw_variation(figure, title, plan.varied, {str(v): g for v, g in groups.items()})
+            draw_variation(
+                figure,
+                title,
+                plan.varied,
+                {str(v): g for v, g in groups.items()},
+                summary["verdict"],
+            )
         else:
-            draw_comparison(figure, title, groups[None], landmark, summary["verdict"])
+            draw_comparison(figure, title, groups[None], landmark, halfway, summary["verdict"])
 
     pictures: dict[str, Drawing] = {"comparison.png": draw}
     if judge.grid and other.grid and judge.grid.layout == other.grid.layout and not plan.varied:
         layout = judge.grid.layout
-        by_cell = {arm: rows.mean(axis=0) for arm, rows in groups[None]["probe_bias"].items()}
-        pictures["bias_map.png"] = lambda figure: draw_bias_map(figure, layout, by_cell)
+        # Format 1 kept each cell's bias over the whole run only, so its runs are left off the map.
+        rows = [
+            [runs.results[Key(arm, s)].get("late_probe_bias") for arm in plan.arms]
+            for s in summary["seeds"]
+        ]
+        if pairs := [pair for pair in rows if all(row is not None for row in pair)]:
+            by_cell = dict(zip(plan.arms, np.array(pairs).mean(axis=0), strict=True))
+            pictures["bias_map.png"] = lambda figure: draw_bias_map(figure, layout, by_cell)
     return pictures
 
 
@@ -141,8 +159,14 @@ def _findings(group: Group, differences: np.ndarray) -> Data:
     }
 
 
-def _cell(value: object) -> object:
-    """Words that a spreadsheet would take for a formula get a quote in front."""
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return "'" + value
-    return value
+def _shared_variants(runs: Runs) -> str:
+    """An arm named natural may be more than plain DQN, if its lesson is."""
+    cells = [vars(settings) for settings in runs.plan.cells.values()]
+    shared = [
+        words.format(cells[0][name])
+        for name, words in VARIANTS.items()
+        if cells[0].get(name) not in (None, False)
+        and all(x[name] == cells[0][name] for x in cells)
+        and (cells[0][name] is True or cells[0][name] > 1)
+    ]
+    return f" Both arms use {', '.join(shared)}." if shared else ""

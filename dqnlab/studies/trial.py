@@ -1,6 +1,7 @@
 """One run of one arm. It carries all that it needs, so any machine can do it."""
 
 import tempfile
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -36,22 +37,29 @@ class Trial:
 
     def run(self, explain: bool = False) -> Data:
         """Train, and return the curves and numbers as plain data."""
-        with tempfile.TemporaryDirectory() as scratch:
-            log = Log(sources.unpack(self.settings, self.file, Path(scratch)))
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            closing(Log(sources.unpack(self.settings, self.file, Path(scratch)))) as log,
+        ):
             sampler = RuleSampler(log)
             log.listeners += [sampler, Explainer(log)] if explain else [sampler]
             agent = self.lesson.train(log.settings, log)
             if log.stopped:
                 raise KeyboardInterrupt
-            log.add_last_rows()
-            score = log.judge.score(agent).mean()
+            _, scores = log.choose_and_score(lambda: agent)
         truth, learning = log.curves["truth"], log.curves["learning"]
+        if log.judge.checks_between_episodes:  # so each seed has its own steps; give them the same
+            every, end = log.settings.check_every, log.settings.steps
+            steps = np.array([*range(every, end, every), end], float)
+            truth = {name: np.interp(steps, truth["step"], x) for name, x in truth.items()} | {
+                "step": steps
+            }
         return {
             **truth,
             "cost": _per_check(truth["step"], learning["step"], learning["cost"]),
             "disagreement": _per_check(truth["step"], sampler.steps, sampler.disagreement),
-            "probe_bias": np.atleast_1d(sampler.bias_sum / max(sampler.checks, 1)),
-            "score": score,
+            "late_probe_bias": np.atleast_1d(sampler.bias_sum / max(sampler.checks, 1)),
+            "score": scores.mean(),
             "updates": agent.learn_step_counter,
             "seconds": log.seconds,
         }
@@ -75,7 +83,7 @@ class RuleSampler(Listener):
             self.disagreement.append(float(update.disagree.mean()))
 
     def on_check(self, bias: np.ndarray) -> None:
-        if self.log.agent.learn_step_counter:
+        if self.log.steps_done > self.log.settings.halfway:
             self.checks += 1
             self.bias_sum = self.bias_sum + (bias if self.log.judge.grid else bias.mean())
 

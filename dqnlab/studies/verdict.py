@@ -19,8 +19,11 @@ def verdict(bias: ByArm) -> str:
     each = f"{first} {_describe(one)}, and {second} {_describe(other)}"
     if difference.low <= 0 <= difference.high:
         return f"There is no clear difference: {first} minus {second} is {difference}; {each}."
-    side = "lower" if difference.mean > 0 else "higher"
-    return f"Bias is {side} with {second}: {each}; {first} minus {second} is {difference}."
+    distance = paired({arm: np.abs(values) for arm, values in bias.items()})
+    nearer = f"{second if distance.mean > 0 else first} is nearer the truth"
+    if distance.low <= 0 <= distance.high:
+        nearer = "neither is clearly nearer the truth"
+    return f"The arms differ, and {nearer}: {each}; {first} minus {second} is {difference}."
 
 
 def verdict_on_play(score: ByArm) -> str:

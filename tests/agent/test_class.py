@@ -8,6 +8,7 @@ import weakref
 from collections import Counter
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import tensorflow as tf2
@@ -163,3 +164,36 @@ def test_a_dropped_agent_is_freed():
     del agent
     gc.collect()
     assert [ref() for ref in held] == [None] * 3
+
+
+def test_a_held_action_ends_with_its_episode():
+    agent, first = DeepQNetwork(1000, 1, e_greedy=0, hold=50, seed=0), []
+    for _ in range(200):
+        first.append(agent.choose_action([0]))
+        agent.store_transition([0], first[-1], 0, [0], terminated=True)
+    assert np.mean(np.diff(first) == 0) < 0.02
+
+
+def test_one_array_passed_as_both_states_brings_one_warning():
+    agent, state = DeepQNetwork(2, 1), np.zeros(1)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for _ in range(10):  # standing still is no mistake
+            agent.store_transition(state, 0, 0, state)
+        assert not caught
+        for _ in range(10):
+            state += 1
+            agent.store_transition(state, 0, 0, state)
+    assert len(caught) == 1 and "reuse one array" in str(caught[0].message)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_the_reset_of_a_vector_environment_is_not_stored_as_a_move(mode):
+    envs = gym.make_vec("CartPole-v1", 3, "sync", vector_kwargs={"autoreset_mode": mode})
+    agent, s, moves = DeepQNetwork(2, 4, seed=0), envs.reset(seed=0)[0], 0
+    for _ in range(100):
+        a = agent.choose_actions(s)
+        s_, r, terminated, truncated, _ = envs.step(a)
+        agent.store_transitions(s, a, r, s_, terminated, truncated)
+        s, moves = s_, moves + r.sum()  # each real move earns 1
+    assert agent.memory_counter == moves == agent.memory["r"].sum()
+    assert (moves < 300) == (mode == "NextStep")

@@ -203,3 +203,13 @@ def test_a_new_row_gets_the_highest_priority_so_far():
     error = agent.learn().td_error[0]
     agent.store_transition([0] * 4, 0, 0, [0] * 4, True)
     assert agent.memory.priorities.leaves[1] == pytest.approx(error**0.6, rel=1e-4)
+
+
+def test_prioritized_draws_do_not_depend_on_the_rewards_units():
+    def draws(unit):
+        agent = DeepQNetwork(3, 1, q_scale=unit, prioritized=True, seed=0)
+        for s in range(40):
+            agent.store_transition([s / 40], s % 3, (s % 5) ** 2 * unit, [0], True)
+        return [agent.learn().rows.tolist() for _ in range(20)]
+
+    assert draws(2.0**-10) == draws(1)

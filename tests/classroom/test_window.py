@@ -178,3 +178,14 @@ def test_play_opens_a_window(display, capsys):
     main("cartpole --steps 100 --no-show --render --out run".split())
     printed = capsys.readouterr().out
     assert "no display" not in printed and "\nReward " in printed
+
+
+def test_a_tk_error_that_is_not_about_the_display_shows_its_cause(monkeypatch, capsys):
+    tkinter = pytest.importorskip("tkinter")
+
+    def broken(**_):
+        raise tkinter.TclError("Can't find a usable init.tcl")
+
+    monkeypatch.setattr(tkinter, "Tk", broken)
+    main("maze --steps 10".split())
+    assert "usable init.tcl" in capsys.readouterr().out

@@ -1,18 +1,25 @@
 """Each lesson learns, and leaves the run folder that the docs describe."""
 
 import json
+import shutil
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from helpers import outcome, rows, summary
+from matplotlib.figure import Figure
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import run_cartpole
 import run_frozenlake
+import run_maze
 from dqnlab.__main__ import main
 from dqnlab.log import Log
+from dqnlab.measure.curves import COLUMNS
+from dqnlab.plots.curves import draw_overlay
+from dqnlab.records import folder
 from RL_brain import DeepQNetwork
 
 
@@ -127,3 +134,29 @@ def test_nothing_is_overwritten_and_runs_can_be_plotted_together():
         with pytest.raises(SystemExit, match=message):
             main(flags.split())
     assert outcome("b") == before != outcome("$a$") and Image.open("both.png").width > 1000
+
+
+def test_the_importance_exponent_rises_to_1_over_a_lesson():
+    settings = run_maze.Settings(prioritized=True, steps=400, show=False)
+    assert run_maze.train(settings, Log(settings)).priority_beta == pytest.approx(1)
+
+
+def test_runs_are_plotted_after_a_spreadsheet_has_saved_them_again(recwarn):
+    main("frozenlake --steps 300 --check-every 100 --out 张三".split())
+    before, file = folder.read_table(Path("张三"), "episodes"), Path("张三/episodes.csv")
+    lines = file.read_text().replace(",", ";").replace(".", ",").splitlines()
+    file.write_text("\r\n".join([*lines[:3], ";;;;;", *lines[3:]]), "utf-8-sig", newline="")
+    np.testing.assert_equal(folder.read_table(Path("张三"), "episodes"), before)
+    names = [shutil.copytree("张三", f"_李四{i}") for i in range(12)]
+    main(["plot", *names, "--out", "all.png"])
+    assert not [w for w in recwarn if "Glyph" in str(w.message)]
+
+    figure = Figure()
+    tables = {name: folder.read_table(Path("张三"), name) for name in COLUMNS}
+    draw_overlay(figure, dict.fromkeys(names, tables))
+    handles = figure.legends[0].legend_handles
+    assert len({(line.get_color(), line.get_marker()) for line in handles}) == 12
+
+    file.write_text(lines[0] + "\n1;2;3 %;4;5;6\n")
+    with pytest.raises(SystemExit, match="line 2: '3 %' is not a plain number"):
+        main(["plot", "张三"])

@@ -91,3 +91,12 @@ def test_an_id_keeps_its_own_rules(name, sticky):
 def test_an_id_with_a_random_frame_skip_runs_too():
     games = Games("Pong-v4", 1, 44)
     assert games.reset(0).shape == games.step(np.zeros(1, int))[0].shape == (1, 4, 44, 44)
+
+
+def test_scored_games_open_in_ways_that_training_has_not_seen(monkeypatch):
+    judge, taken = run_pong.make_judge(run_pong.Settings()), []
+    judge.scored_episodes, judge.keep_going = 2, lambda: len(taken) < 30
+    monkeypatch.setattr(Games, "send", lambda self, a: taken.append(a) or self._env.send(a))
+    judge.score(SimpleNamespace(q_values=lambda s: np.eye(6)[[3, 3]]))
+    first, second = np.transpose(taken).tolist()
+    assert first[:20] != second[:20] and first[20:] == second[20:] == [3] * 10

@@ -105,6 +105,8 @@ def test_a_maze_loads_however_it_was_saved(text):
         ("S...\n..H\n..G.", "line 2, column 4: this row has 3 cells"),
         ("S....\n..H.\n..G.", "line 1, column 5: this row has 5 cells"),
         ("S.#.\n##H.\n..G.", "line 3, column 3: the goal cannot be reached"),
+        ("S,.,.,\n,.,H,.\n.,,G,.", "line 1, column 4: the cell is empty"),
+        ("S;.\n;\n.;G", "line 2, column 1: the cell is empty"),
         ("S..", "no goal"),
         ("", "no start"),
         ("SG" + "." * 199, "limit is 200 by 200"),

@@ -1,13 +1,21 @@
 """The true values, against arithmetic and against Gymnasium's own environments."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from helpers import ROOT, summary
 
 import run_cartpole
 import run_frozenlake
+import run_gym
 import run_pendulum
+from dqnlab.__main__ import main
+from dqnlab.api import Problem, ProblemJudge
 from dqnlab.envs.pendulum import make_pendulum
+from dqnlab.measure.episodes import Episode, greedy, true_values
+from maze_env import MazeEnv
 from RL_brain import DeepQNetwork
 
 
@@ -63,3 +71,50 @@ def test_frozenlakes_exact_values_are_the_known_ones(gamma, value, success):
     assert judge.model.policy_value(policy, gamma)[0] == pytest.approx(value, abs=1e-5)
     assert judge.model.success(100, policy)[0] == pytest.approx(success, abs=1e-4)
     assert judge.model.success(100)[0] == pytest.approx(0.7442, abs=1e-4)
+
+
+class Biased:
+    """The best policy of a Solvable problem, with Q too high by a known amount."""
+
+    gamma = 0.99
+
+    def __init__(self, env, bias):
+        states, moves, rewards, masks = env.model
+        q = np.zeros_like(rewards)
+        for _ in range(2000):
+            q = rewards + 0.99 * (moves @ np.where(masks, q, -np.inf).max(axis=1)).reshape(q.shape)
+        self.size = np.abs(q[0]).max()
+        self.table = {
+            tuple(env.features(s)): row for s, row in zip(states, q + bias * self.size, strict=True)
+        }
+
+    def q_values(self, observations):
+        return np.array([self.table[tuple(s)] for s in observations])
+
+
+@pytest.mark.parametrize("bias", [0.5, -0.3])
+@pytest.mark.parametrize("name", ["Inventory", "Admission", "River", "KeyAndDoor"])
+def test_test_episodes_show_the_exact_bias_despite_a_time_limit(name, bias):
+    settings = run_gym.Settings(env=f"{ROOT}/benchmarks/problems/practice.py:{name}")
+    judge = ProblemJudge(settings, Problem(settings))
+    agent = Biased(judge.problem.env, bias)
+    q, true = true_values(judge.episodes_of(greedy(agent), 200, 0, np.inf), agent.gamma)
+    assert (q - true).mean() / agent.size == pytest.approx(bias, abs=0.04)
+
+
+def test_a_return_that_truly_ends_is_just_its_rewards():
+    _, true = true_values([Episode([1, 2], [9, 9], q_after=None)], gamma=0.5)
+    assert true.tolist() == [2, 1 + 0.5 * 2]
+
+
+def test_a_maze_that_is_never_crossed_is_scored_in_a_few_steps(monkeypatch):
+    Path("large.txt").write_text("S" + "\n".join(["." * 100] * 100)[1:-1] + "G")
+    steps, step = [], MazeEnv.step
+    monkeypatch.setattr(MazeEnv, "step", lambda *a: steps.append(1) or step(*a))
+    main("maze --layout large.txt --steps 600 --check-every 300 --no-show --out run".split())
+    assert summary("run")["score"] == 0 and len(steps) < 2 * 600
+
+
+def test_a_maze_whose_best_value_is_0_is_not_called_solved():
+    main("maze --reward-decay 0 --steps 300 --out run".split())
+    assert summary("run")["best_start"] == 0 and summary("run")["solved"] is None

@@ -1,32 +1,36 @@
 """A run is never lost."""
 
 import errno
+import json
 import random
-import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, outcome, start, summary, wait_for
+from helpers import AS_WRITTEN, MORE, ROOT, outcome, rows, start, summary, train, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dqnlab.__main__ import main
+from dqnlab.log import Log
 from dqnlab.records import folder
+from dqnlab.records.progress import Progress
+from dqnlab.records.recorder import Recorder
 from RL_brain import DeepQNetwork
 
 
 @pytest.mark.parametrize(
     "flags",
     [
-        "maze --slip 0.2 --reward-noise 0.5 --prioritized --n-step 3 --dueling --tau 0.1",
+        "maze --slip 0.2 --reward-noise 0.5 --n-step 3 --dueling --tau 0.1 "
+        "--prioritized --priority-beta-increment 0.001",
         "cartpole --learn-after 100 --test-every 300 --stop-above None",
         "pendulum --learn-after 100 --reward-noise 1",
         "pendulum --preset tutorial --learn-after 100",
         "frozenlake --double-q",
-        "train Taxi-v4 --learn-after 100 --reward-decay 0.5",
-        "train Blackjack-v1 --learn-after 100",
     ],
 )
 def test_an_extended_run_is_the_longer_run(flags):
@@ -40,14 +44,15 @@ def test_kills_and_signals_at_random_moments_change_nothing():
     flags = "maze --steps 5000 --checkpoint-every 100 --no-show --out".split()
     main([*flags, "whole"])
     moments, command = random.Random(0), [*flags, "broken"]
-    for how in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+    for how in (signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGKILL, signal.SIGTERM):
         process = start(*command)
         assert process.stdout.readline().startswith("Training")
         time.sleep(moments.uniform(0, 0.3))
         process.send_signal(how)
         printed, errors = process.communicate()
         if how != signal.SIGKILL:
-            assert (process.returncode, errors) == (0, "") and "dqnlab resume broken" in printed
+            assert (process.returncode, errors) == (0, "")
+            assert how == signal.SIGHUP or "dqnlab resume broken" in printed
             assert summary("broken")["interrupted"] and DeepQNetwork.load("broken")
         command = "resume broken --no-show".split()
     main(command)
@@ -112,11 +117,137 @@ def test_a_solved_run_whose_extension_dies_early_still_goes_on(monkeypatch):
     assert summary("run")["steps"] == 300
 
 
-def test_a_run_saved_in_format_1_still_opens_whole():
-    shutil.copytree(ROOT / "tests/saved/format-1", "run")
-    saved, agent = summary("run"), DeepQNetwork.load("run")
-    assert agent.q_values([[-0.5, -0.5]]).max() == pytest.approx(saved["q_start"], abs=1e-5)
-    costs = np.frombuffer(outcome("run")["costs"], "f4")
-    main("resume run --steps 400".split())
-    assert np.array_equal(DeepQNetwork.load("run").cost_his[: len(costs)], costs)
-    assert summary("run")["steps"] == 400 and summary("run")["episodes"] >= saved["episodes"]
+def killed_after_a_checkpoint(monkeypatch, run, step):
+    """Stop dead at this step, as a kill would: nothing more is saved."""
+
+    class Killed(BaseException): ...
+
+    def die(self):
+        on_turn_end(self)
+        if self.log.steps_done == step:
+            raise Killed
+
+    on_turn_end = Recorder.on_turn_end
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(Recorder, "on_turn_end", die)
+        run()
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        f"{AS_WRITTEN}:GlobalDice",
+        f"{AS_WRITTEN}:Days",
+        f"{MORE}:Carries",
+        "Taxi-v4",
+        "Blackjack-v1",
+    ],
+    ids=lambda x: x.rpartition(":")[2],
+)
+def test_a_killed_problem_goes_on_exactly_where_it_was(env, monkeypatch, capsys):
+    flags = "--steps 2500 --learn-after 300 --test-every 400 --checkpoint-every 1333 --out".split()
+    main(["train", env, *flags, "whole"])
+    killed_after_a_checkpoint(monkeypatch, lambda: main(["train", env, *flags, "broken"]), 1900)
+    main(["resume", "broken"])
+    assert outcome("broken") == outcome("whole") and "step 1,333.\n" in capsys.readouterr().out
+
+
+def test_a_problem_that_cannot_be_put_back_says_so_and_keeps_its_scaling(capsys):
+    train("Unseeded", "--steps 255", file=MORE)
+    scaling = DeepQNetwork.load("run").keywords.input_mean
+    main("resume run --steps 300".split())
+    assert DeepQNetwork.load("run").keywords.input_mean == scaling
+    assert "could not be put back" in capsys.readouterr().out and summary("run")["steps"] == 300
+
+
+def test_a_crash_in_the_users_code_keeps_the_run():
+    with pytest.raises(SystemExit, match=r"(?s)as_written.py.*end of the data.*dqnlab resume run"):
+        train("Crashes", "--steps 8000")
+    assert Path("run/curves.png").exists() and DeepQNetwork.load("run").learn_step_counter > 0
+    before = rows("run", "episodes")
+    main(["resume", "run"])
+    assert summary("run")["score"] == 10 and rows("run", "episodes")[: len(before)] == before
+
+
+def edit(**changes):
+    file = Path("run/settings.json")
+    file.write_text(json.dumps({**json.loads(file.read_bytes()), **changes}), "utf-8-sig")
+
+
+def test_a_diverged_run_keeps_its_last_good_weights_and_goes_on_with_a_lower_rate():
+    with pytest.raises(SystemExit, match=r"(?s)diverged.*lower learning_rate in its settings"):
+        main("maze --steps 900 --optimizer sgd --lr-schedule 300 1 301 1e9 --out run".split())
+    agent = DeepQNetwork.load("run")
+    assert agent.learn_step_counter > 300 and np.abs(agent.q_values([[0, 0]])).max() < 10
+    edit(learning_rate=0.002, lr_schedule=[])
+    main(["resume", "run"])
+    assert DeepQNetwork.load("run").lr == 0.002 and summary("run")["steps"] == 900
+    assert any("learning_rate changed from 0.003 to 0.002" in x for x in summary("run")["changes"])
+
+
+def test_an_edit_that_cannot_take_effect_is_refused_by_name():
+    main("maze --steps 300 --out run".split())
+    edit(hidden=[8])
+    with pytest.raises(SystemExit, match="hidden changed from"):
+        main("resume run --steps 400".split())
+    edit(hidden=[64, 64], steps=350)
+    main(["resume", "run"])
+    assert summary("run")["steps"] == 350
+    edit(learning_rat=0.1)
+    with pytest.raises(SystemExit, match="'learning_rat'"):
+        main("resume run --steps 400".split())
+
+
+def test_with_another_class_old_tests_no_longer_count(capsys):
+    train("Days", "--test-every 500")
+    main(["resume", "run", "--steps", "4500", "--env", f"{AS_WRITTEN}:Cue"])
+    assert summary("run")["agent_step"] > 4000 and "no longer count" in capsys.readouterr().out
+    assert "env changed" in summary("run")["changes"][0] and summary("run")["score"] == 10
+    with pytest.raises(SystemExit, match="TwoDials does not fit the agent"):
+        main(["resume", "run", "--steps", "5000", "--env", f"{AS_WRITTEN}:TwoDials"])
+
+
+def test_a_best_agent_from_before_the_first_checkpoint_is_not_replaced_by_a_worse(monkeypatch):
+    scores = iter([20.0, 90.0, 30.0, 40.0, 50.0])
+    monkeypatch.setattr(Log, "test", lambda self: next(scores))
+    command = "cartpole --steps 900 --test-every 300 --learn-after 100 --out run".split()
+    killed_after_a_checkpoint(monkeypatch, lambda: main(command), 700)
+    before = Path("run/agent.npz").read_bytes()
+    main(["resume", "run"])
+    assert Path("run/agent.npz").read_bytes() == before and summary("run")["agent_step"] == 600
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda file: file.write_bytes(b"half")])
+def test_a_lost_agent_is_made_again_from_the_checkpoint(harm):
+    train("Cue", "--test-every 500")
+    harm(Path("run/agent.npz"))
+    main(["resume", "run"])
+    assert summary("run")["score"] == 10 and DeepQNetwork.load("run")
+
+
+def test_a_run_of_the_users_own_script_goes_on_with_that_script(tmp_path):
+    source = (ROOT / "run_gym.py").read_text()
+    Path("mine.py").write_text(
+        source.replace("    return RL", "    print('my loop')\n    return RL")
+    )
+    command = [sys.executable, "mine.py", "CartPole-v1", "--steps", "50", "--out", "run"]
+    subprocess.run(command, check=True, capture_output=True)
+    printed, _ = start("resume", "run", "--steps", "60").communicate()
+    assert "my loop" in printed
+    Path("mine.py").unlink()
+    with pytest.raises(SystemExit, match="Name it with --script"):
+        main("resume run --steps 70".split())
+
+
+def test_ctrl_c_ends_a_long_score_and_the_run_can_be_finished_later(monkeypatch):
+    def interrupt(self):
+        if self.log.steps_done == 100 and not self.log.stopped:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("dqnlab.log.GRACE", 0)
+        patch.setattr(Progress, "on_measuring", interrupt)
+        found = train("Season", "--steps 100")
+    assert (found["interrupted"], found["scored_episodes"], found["score"]) == (True, 0, None)
+    main(["resume", "run"])
+    assert summary("run")["scored_episodes"] == 5

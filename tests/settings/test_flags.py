@@ -15,6 +15,8 @@ def test_flags_win_over_a_preset_in_any_order():
     settings = parse(run_maze.Settings, "--memory-size 7 --preset tutorial".split())
     assert (settings.memory_size, settings.replace_target_iter) == (7, 200)
     assert settings == run_maze.Settings(preset="tutorial", memory_size=7)
+    longer = parse(run_maze.Settings, "--preset tutorial --steps 200000".split())
+    assert (settings.episodes, longer.episodes) == (300, None)
 
 
 @pytest.mark.parametrize(
@@ -34,10 +36,19 @@ def test_bad_flags_get_a_message_and_leave_no_folder(flags, message):
     assert not Path("runs").exists()
 
 
-def test_a_setting_out_of_range_is_named(capsys):
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("maze --steps 0", "steps is 0"),
+        ("maze --hidden 50000 50000", "100,000,000 weights"),
+        ("maze --batch-size 100000000", "to 65,536"),
+        ("pong --games 100000", "to 256"),
+    ],
+)
+def test_a_setting_out_of_range_is_named_with_its_limit(flags, message, capsys):
     with pytest.raises(SystemExit):
-        main("maze --steps 0".split())
-    assert "steps is 0" in capsys.readouterr().err
+        main(flags.split())
+    assert message in " ".join(capsys.readouterr().err.replace("│", "").split())
 
 
 def test_a_declared_range_outlives_a_new_default():

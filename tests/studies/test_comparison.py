@@ -16,7 +16,7 @@ from scipy import stats
 import run_maze
 from dqnlab.__main__ import main
 from dqnlab.intervals import interval, paired
-from dqnlab.studies.report import _cell
+from dqnlab.spreadsheets import cell
 from dqnlab.studies.verdict import verdict
 
 MAZE = "double --task maze --steps 500"
@@ -39,10 +39,12 @@ def test_the_interval_is_scipys_paired_one_and_covers_95_percent():
         (
             [1.0, 1.1, 0.9],
             [0.5, 0.6, 0.45],
-            "lower with double: natural overestimates by 1, and double over",
+            "double is nearer the truth: natural overestimates by 1, and double over",
         ),
         ([1.0, 1.1, 0.9], [-0.5, -0.6, -0.4], "double underestimates by 0.5"),
-        ([0.1, -0.1, 0.0], [0.9, 1.0, 1.1], "higher with double: natural shows no clear bias"),
+        ([0.1, -0.1, 0.0], [0.9, 1.0, 1.1], "natural is nearer the truth: natural shows no"),
+        ([0.1, 0.11, 0.09], [-2.0, -2.1, -1.9], "natural is nearer the truth"),
+        ([1.0, 1.1, 0.9], [-1.1, -1.0, -0.9], "neither is clearly nearer"),
         ([1.0, 2.0, 3.0], [3.0, 1.0, 1.9], "no clear difference"),
         ([1.0, 1.0], [1.0, 1.0], "no clear difference"),
         ([1.0], [0.0], "at least two"),
@@ -56,7 +58,7 @@ def test_on_pendulum_double_q_overestimates_less():
     main("double --seeds 6 --steps 5000 --jobs 1 --out run".split())
     found = summary("run")
     assert found["seeds"] == list(range(6)) and found["difference"]["low"] > 0
-    assert min(found["bias"]["double"]) > 0 and "lower with double" in found["verdict"]
+    assert min(found["bias"]["double"]) > 0 and "double is nearer" in found["verdict"]
     with open("run/seeds.csv") as file:
         table = list(csv.DictReader(file))
     assert [float(r["bias"]) for r in table if r["arm"] == "double"] == found["bias"]["double"]
@@ -101,6 +103,8 @@ def test_vary_and_compare_and_the_command_that_repeats_them():
         ("--task max-of-noise --steps 5", "trains no agent"),
         ("--task cartpole --compare test_every 100 500", "sets test_every itself"),
         ("--seeds 0", "seeds is 0"),
+        ("--seeds 1000000000", "from 1 to 10,000"),
+        ("--compare steps 1000 2000", "same number of steps"),
     ],
 )
 def test_a_bad_plan_is_refused_before_any_run(flags, message, capsys):
@@ -116,7 +120,7 @@ def test_a_run_shorter_than_the_warm_up_still_learns():
 
 
 def test_words_in_the_csv_stay_words():
-    assert [_cell(x) for x in ("=1+1.txt", -1.5, "natural")] == ["'=1+1.txt", -1.5, "natural"]
+    assert [cell(x) for x in ("=1+1.txt", -1.5, "natural")] == ["'=1+1.txt", -1.5, "natural"]
 
 
 def test_a_failed_seed_is_named_and_only_it_is_run_again(monkeypatch):

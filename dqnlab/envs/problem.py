@@ -1,0 +1,165 @@
+"""A user's problem: one instance, which serves for training and for measuring in turn."""
+
+import math
+import random
+import zlib
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from dqnlab.archive import Data
+from dqnlab.envs import loading
+from dqnlab.envs.adapter import Adapter, Info, Step
+from dqnlab.envs.observations import MASK_KEY
+from dqnlab.numbers import as_number
+from dqnlab.settings.lessons import ProblemSettings
+
+ENDLESS_LIMIT = 1_000  # steps to an episode of a problem that turns out to have no end
+MOST_MEASURES = 50
+MEASURES = "episode_measures"  # the key of an episode's totals, in its last `info`
+NOT_MEASURES = (MASK_KEY, "action_masks", "TimeLimit.truncated")
+# The history lists each action taken, and these events. A seed is written as RESEED minus it.
+RESET, FIRST_RESET, SET_ASIDE, GO_BACK, RESEED = -1, -2, -3, -4, -5
+
+
+class Problem(Adapter):
+    """It is seeded, limits an episode only if it must, adds up the user's measures, and keeps the
+    history from which a resumed run can put a new instance in the same place."""
+
+    def __init__(
+        self,
+        settings: ProblemSettings,
+        render_mode: str | None = None,
+        make: Callable[[], object] | None = None,  # in place of what `settings.env` names
+    ) -> None:
+        self.training_seed = settings.seeds.training
+        _seed_globals(settings.seed)  # before the file is run: it may draw the problem's layout
+        arguments = loading.read_arguments(settings.env_args)
+        env = make() if make else loading.construct(settings.env, arguments, render_mode)
+        try:
+            super().__init__(env, settings.n_actions, settings.n_features)
+            self.own_limit = _own_limit(env, "" if make else settings.env)
+            self.known_limit = settings.time_limit or self.own_limit
+            # With no known limit, we wait this long before we call an episode endless.
+            self.limit = self.known_limit or max(15_000, settings.steps // 6)
+            self.longest = 0  # of the episodes that ended by themselves
+            self.was_cut = False  # whether we cut the latest episode off
+            self.history, self.checksum = array("i"), 0
+            self.repeats = False  # whether one seed was seen to give the same episode twice
+            self._set_aside: list[Data] = []
+            self.reset(seed=self.training_seed)  # it shows what an observation is like
+        except BaseException:
+            getattr(env, "close", lambda: None)()
+            raise
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        own = getattr(getattr(self.env, "unwrapped", self.env), "np_random", None)
+        return own if isinstance(own, np.random.Generator) else super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._np_random = value
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        """Only the training seed is passed on. A problem may take a seed as a sign to rewind its
+        data or to draw a new layout, so any other seed just sets the generators."""
+        first = seed == self.training_seed
+        if seed is not None:
+            self.reseed(seed, record=not first)
+        self.history.append(FIRST_RESET if first else RESET)
+        self.age, self.over, self.measures = 0, False, dict[str, float]()
+        self.latest = super().reset(seed=seed if first else None)
+        self.checksum = zlib.crc32(self._features.data, self.checksum)
+        return self.latest
+
+    def step(self, action: int) -> Step:
+        self.history.append(action)
+        features, reward, terminated, truncated, info = super().step(action)
+        self.checksum = zlib.crc32(features.data, self.checksum ^ hash(reward) & 0xFFFFFFFF)
+        self.age += 1
+        for name, value in info.items():
+            has_room = name in self.measures or len(self.measures) < MOST_MEASURES
+            if has_room and name not in NOT_MEASURES and math.isfinite(number := as_number(value)):
+                self.measures[name] = self.measures.get(name, 0.0) + number
+        self.was_cut = False
+        if terminated or truncated:
+            self.longest = max(self.longest, self.age)
+        elif self.age >= self.limit:
+            truncated, self.was_cut = True, self.limit != self.own_limit
+            self.limit = self.known_limit or max(ENDLESS_LIMIT, 2 * self.longest)
+        self.over = terminated or truncated
+        if self.over and self.measures:
+            info = {**info, MEASURES: {str(name): x for name, x in self.measures.items()}}
+        self.latest = features, info
+        return features, reward, terminated, truncated, info
+
+    @property
+    def length_is_known(self) -> bool:
+        return bool(self.known_limit or self.longest or self.limit == ENDLESS_LIMIT)
+
+    # ------------------------------------------------------------------ random numbers
+
+    def reseed(self, seed: int, record: bool = True) -> None:
+        """Set every generator that we can reach, and leave the problem's other state alone."""
+        if record:
+            self.history.append(RESEED - seed)
+        _seed_globals(seed)
+        bits = self.np_random.bit_generator
+        bits.state = type(bits)(seed).state
+
+    @contextmanager
+    def measuring(self) -> Iterator[None]:
+        """Episodes played in here use up none of training's random numbers."""
+        self.replay_event(SET_ASIDE)
+        try:
+            yield
+        finally:
+            self.replay_event(GO_BACK)
+
+    def generators(self) -> Data:
+        others = {"python": random.getstate(), "numpy": np.random.get_state()}
+        return {**self.np_random.bit_generator.state, "others": others}
+
+    def set_generators(self, state: Data) -> None:
+        self.np_random.bit_generator.state = state
+        if "others" in state:
+            version, numbers, gauss = state["others"]["python"]
+            random.setstate((version, tuple(numbers), gauss))
+            np.random.set_state(tuple(state["others"]["numpy"]))
+
+    def replay_event(self, event: int) -> None:
+        """Do one thing that a history lists."""
+        if event >= 0:
+            self.step(event)
+        elif event in (RESET, FIRST_RESET):
+            self.reset(seed=None if event == RESET else self.training_seed)
+        elif event == SET_ASIDE:
+            self.history.append(event)
+            self._set_aside.append(self.generators())
+        elif event == GO_BACK:
+            self.history.append(event)
+            self.set_generators(self._set_aside.pop())
+        else:
+            self.reseed(RESEED - event)
+
+
+def _seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+def _own_limit(env: Any, name: str) -> int | None:
+    """The limit that goes with a registered id, or that a wrapper applies."""
+    if spec := loading.registered(name):
+        return spec.max_episode_steps
+    while hasattr(env, "unwrapped") and hasattr(env, "env"):
+        if type(env).__name__ == "TimeLimit":
+            return int(env._max_episode_steps)
+        env = env.env
+    return None

@@ -1,0 +1,29 @@
+"""Bringing what an earlier release saved up to the present format. See docs/runs.md."""
+
+from typing import Any
+
+Data = dict[str, Any]
+# Settings that format 2 added, with the values under which a run goes on as it began.
+ADDED_IN_2 = {"priority_beta_increment": 0.0}
+
+
+def upgrade_archive(version: int, kind: str, data: Data) -> Data:
+    """`kind` is that of an .npz file."""
+    if version >= 2:
+        return data
+    if kind == "checkpoint":
+        is_net = "variables" in data["agent"]
+        return {**data, "agent": upgrade_archive(version, "DeepQNetwork" * is_net, data["agent"])}
+    if kind == "DeepQNetwork":
+        schedule = data["keywords"].get("lr_schedule") or []
+        return {**data, "keywords": {**ADDED_IN_2, **data["keywords"], "lr_schedule": schedule}}
+    return data
+
+
+def upgrade_settings(saved: Data) -> Data:
+    """The contents of a settings.json. Its `format` stays, and says where it came from."""
+    if saved["format"] >= 2:
+        return saved
+    if "lesson_settings" in saved:  # a comparison
+        return {**saved, "first_run": {**ADDED_IN_2, **saved["lesson_settings"]}}
+    return {**ADDED_IN_2, **saved} if "hidden" in saved else saved
