@@ -18,9 +18,11 @@ As in TensorFlow 1, the graph is built once and holds no numbers: `sess.run` fee
 placeholders and hands back arrays. The interface is that of Morvan Zhou's tutorial.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, SupportsFloat
+from typing import Any, NoReturn, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,8 +32,9 @@ from dqnlab.agent.base import NetworkState
 from dqnlab.agent.layers import Layers, scale_input
 from dqnlab.agent.tf1 import tf
 from dqnlab.agent.update import Update
+from dqnlab.envs.reading import greedy_action
 from dqnlab.plots.history import show_history
-from dqnlab.settings.keywords import Keywords
+from dqnlab.settings.keywords import TUTORIAL_NAMES, Keywords
 
 
 class DeepQNetwork(NetworkState):
@@ -52,9 +55,7 @@ class DeepQNetwork(NetworkState):
         **more: object,  # double_q, dueling, hidden, seed...: see docs/reference.md
     ) -> None:
         super().__init__(Keywords.read(locals(), more))  # the memory, the counters, save and load
-        with tf.Graph().as_default(), tf.device(self.device):
-            self._build_graph()
-            self._start_session(output_graph)
+        self._start_session(output_graph)  # on a graph of its own, made by `_build_graph`
 
     # ------------------------------------------------------------------ the graph, built once
 
@@ -114,7 +115,7 @@ class DeepQNetwork(NetworkState):
             for units in self.keywords.hidden:
                 x = layers.dense(x, units)  # [batch, units]
             if self.keywords.dueling:  # Wang et al. 2016: every step teaches V, whatever its action
-                value = layers.output(x, 1, "Value")
+                value = layers.output(x, 1, "Value", self.keywords.value_scale)
                 advantage = layers.output(x, self.n_actions, "Advantage")
                 q = value + (advantage - tf.reduce_mean(advantage, axis=1, keepdims=True))
             else:
@@ -135,12 +136,12 @@ class DeepQNetwork(NetworkState):
             return self.random.choice(self._best(actions_value, legal))
         return self.random.choice(legal)
 
-    def _best(self, actions_value: np.ndarray, legal: Sequence[int]) -> list[int]:
+    def _best(self, actions_value: np.ndarray, legal: np.ndarray) -> np.ndarray:
         """The legal action with the largest Q, or all of those that tie for it."""
-        q = actions_value.tolist()
-        checks.finite(sum(q), "Q", self.learn_step_counter)
-        largest = max(q[a] for a in legal)
-        return [a for a in legal if q[a] == largest]
+        q = actions_value[legal]
+        largest = q[q.argmax()]
+        checks.finite(largest, "Q", self.learn_step_counter)
+        return legal[q == largest]
 
     def store_transition(
         self,
@@ -158,9 +159,11 @@ class DeepQNetwork(NetworkState):
     def _store(self, step: checks.Step, game: int = 0) -> None:
         s, a, r, s_, terminated, truncated, legal_ = step
         self.watch.warn_of_slips(step, game, self.memory.jumps(game, s))
+        if self.keywords.cut_returns and self.random.latest.pop(game, 0) >= self.epsilon:
+            self.memory.cut_returns(game)  # `a` was random, so what follows is not greedy play
         discount = 0.0 if terminated else self.gamma
         self.memory.add(game, s, a, r, s_, discount, legal_, episode_over=terminated or truncated)
-        self.memory_counter += 1
+        self._record_step(r)
         if terminated or truncated:
             self.random.end_episode(game)
 
@@ -196,7 +199,7 @@ class DeepQNetwork(NetworkState):
             replace, q_after=self.q_values(batch.s) if explain else None, **both_rules,
         )  # fmt: skip
 
-    # That is the whole algorithm. The rest is for playing many games at once, and for looking.
+    # That is the whole algorithm. The rest is for many games at once, and for looking and using.
 
     def choose_actions(
         self, observations: ArrayLike, action_masks: ArrayLike | None = None
@@ -228,6 +231,10 @@ class DeepQNetwork(NetworkState):
         """The eval net's values, [batch, n_actions]. Looking changes nothing."""
         return self.sess.run(self.q_eval, feed_dict={self.s: self.check.observations(observations)})
 
+    def act(self, observation: object, info: object = None) -> int | np.ndarray:
+        """For use after training: the greedy action, in the problem's own terms."""
+        return greedy_action(self.q_values, self.keywords.reading, observation, info)
+
     def _compare_rules(self, feed: dict[tf.Tensor, Any]) -> dict[str, Any]:
         """Run the target's part of the graph with double_q off, then on, and train nothing."""
         answers = {"q_eval_next": self.q_values(feed[self.s_])}
@@ -244,3 +251,9 @@ class DeepQNetwork(NetworkState):
     def plot_q(self, path: str | PathLike[str] | None = None) -> None:
         """Show the mean max Q of each update's batch, or save the picture to `path`."""
         show_history(self.q_his, "q", path)
+
+
+def __getattr__(name: str) -> NoReturn:  # for `from RL_brain import DoubleDQN`, and its like
+    if "DQN" in name and name in TUTORIAL_NAMES:
+        raise ImportError(f"There is no {name}. {TUTORIAL_NAMES[name]}")
+    raise AttributeError(f"module 'RL_brain' has no attribute {name!r}")

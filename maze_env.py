@@ -6,6 +6,7 @@ S . . .     The agent starts at S. Reaching G earns +1 and falling into H earns 
 . . . .
 """
 
+import math
 import os
 from collections.abc import Callable
 from functools import cached_property
@@ -37,26 +38,35 @@ class MazeEnv(gym.Env[np.ndarray, np.int64]):
         slip: float = 0.0,  # the chance that a move goes to one side or the other instead
         reward_noise: float = 0.0,  # the standard deviation of noise added to every reward
         render_mode: str | None = None,
+        one_hot: bool = False,  # show the agent an input for each cell, and not two coordinates
+        random_starts: bool = False,  # begin each episode on any cell that can be reached
     ) -> None:
         valid.check("slip", slip, valid.Fraction)
         valid.check("reward_noise", reward_noise, valid.NotNegative)
         self.slip, self.reward_noise, self.render_mode = slip, reward_noise, render_mode
+        self.one_hot, self.random_starts = one_hot, random_starts
         self.set_layout(layout if isinstance(layout, Layout) else layouts.load(layout))
         self.position = self.start
-        self.time_limit = max(100, 4 * self.shape[0] * self.shape[1])  # for a TimeLimit wrapper
+        # For a TimeLimit wrapper. With random starts, many short episodes cover the most ground.
+        self.time_limit = max(self.shape) if random_starts else max(100, 4 * math.prod(self.shape))
         self.action_space = gym.spaces.Discrete(len(MOVES))
         extent = max(1.0, self.shape[1] / self.shape[0])
-        self.observation_space = gym.spaces.Box(-extent, extent, (2,), np.float32)
+        self.observation_space = gym.spaces.Box(
+            -extent, extent, self.observe(self.start).shape, np.float32
+        )
         self._check = Checks((2,), len(MOVES))
 
     def set_layout(self, layout: Layout) -> None:
         self.layout, self.shape = layout, (len(layout.rows), len(layout.rows[0]))
         self.start, self.goal = layout.find(START), layout.find(GOAL)
+        self._floor = [(row, column) for row, column in np.argwhere(layout.reachable).tolist()]
         self.__dict__.pop("model", None)  # the old maze's
 
     def reset(self, *, seed: int | None = None, options: object = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
         self.position = self.start
+        if self.random_starts:
+            self.position = self._floor[self.np_random.integers(len(self._floor))]
         return self.observe(self.position), {}
 
     def step(self, action: int | np.integer) -> tuple[np.ndarray, float, bool, bool, dict]:
@@ -68,7 +78,10 @@ class MazeEnv(gym.Env[np.ndarray, np.int64]):
         return self.observe(self.position), reward, terminated, False, {}
 
     def observe(self, cell: Cell) -> np.ndarray:
-        """What the agent sees: (column, row) less the goal's, over the number of rows."""
+        """What the agent sees: (column, row) less the goal's, over the number of rows.
+        With `one_hot` it sees a number for each cell: 1 where it stands, and 0 elsewhere."""
+        if self.one_hot:
+            return np.eye(1, math.prod(self.shape), cell[0] * self.shape[1] + cell[1], "f4")[0]
         return np.array([cell[1] - self.goal[1], cell[0] - self.goal[0]], "f4") / self.shape[0]
 
     def _move(self, cell: Cell, action: int) -> tuple[Cell, float, bool]:
@@ -96,9 +109,9 @@ class MazeEnv(gym.Env[np.ndarray, np.int64]):
         return self.model.optimal_q(gamma).reshape(*self.shape, 4)
 
     def for_testing(self, render_mode: str | None) -> gym.Env[np.ndarray, np.int64]:
-        """A copy of the maze with its time limit, and with no noise on its rewards."""
-        copy = MazeEnv(self.layout, self.slip, render_mode=render_mode)
-        return gym.wrappers.TimeLimit(copy, self.time_limit)
+        """A copy of the maze that starts at S, has its time limit, and adds no noise."""
+        copy = MazeEnv(self.layout, self.slip, render_mode=render_mode, one_hot=self.one_hot)
+        return gym.wrappers.TimeLimit(copy, copy.time_limit)
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":

@@ -11,42 +11,38 @@ from typing import Any
 from dqnlab.api import Lesson, Log, Problem, ProblemJudge, ProblemSettings, RewardNoise, run_lesson
 from RL_brain import DeepQNetwork
 
-# The general settings are those of the class below. These tasks have a few of their own.
-TUNED: dict[str, dict[str, Any]] = {
-    "MountainCar-v0": dict(steps=120_000, n_step=5, e_greedy=0.98, e_greedy_increment=0.00005),
-    "LunarLander-v3": dict(
-        steps=200_000, n_step=8, reward_decay=0.995, loss="huber", hold=1,
-        e_greedy_increment=0.0002, test_every=10_000, check_every=20_000,
-    ),
-}  # fmt: skip
-
 
 @dataclass(kw_only=True)
 class Settings(ProblemSettings):
-    """Train a DQN on a problem. Presets: default, which has tuned settings for a few tasks, and
-    general, which never does."""
+    """Train a DQN on a problem. Exploration and the learning rate fall in step with --steps."""
 
-    presets = {"general": {}}
-
-    steps: int = 100_000
-    check_every: int = 5_000
+    # One set of values serves every problem. docs/results.md shows what each variant adds.
+    steps: int = 150_000
     reward_decay: float = 0.99
+    hidden: tuple[int, ...] = (64, 64, 64)
+    learning_rate: float = 0.002
+    learn_every: int = 4
+    batch_size: int = 64
+    replace_target_iter: int = 50
     double_q: bool = True
     dueling: bool = True
-    n_step: int = 2
-    hidden: tuple[int, ...] = (128, 128)
-    lr_schedule: tuple[tuple[float, float], ...] = ((10_000, 1.0), (50_000, 0.1))
-    learn_after: int = 1_000
-    learn_every: int = 2
-    batch_size: int = 64
-    e_greedy: float = 0.95
-    e_greedy_increment: float | None = 0.0001
+    value_scale: float = 10
+    n_step: int = 3
+    cut_returns: bool = True
     hold: int = 50
-    memory_size: int = 100_000
+    input_squash: float | None = 2
+    fit_q_scale: bool = True
 
     @classmethod
     def defaults_for(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return TUNED.get(given.get("env", cls.env), {})
+        steps = cls.from_saved(given).steps
+        sizes = dict(
+            learn_after=min(steps // 10, 1_000),
+            memory_size=min(max(steps, 100_000), 500_000),
+            check_every=max(steps // 30, 200),
+            test_every=max(steps // 30, 200),
+        )
+        return cls.scheduled({**sizes, **given}, explore_for=0.3, slow_down_from=0.2)
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:

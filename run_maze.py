@@ -1,6 +1,7 @@
 """Lesson: a DQN finds its way through the maze, in a window where you can watch it learn."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import gymnasium as gym
 
@@ -33,6 +34,10 @@ class Settings(AgentSettings):
     """A maze file, or one of: cliff, lake, pits, rooms. By default, the tutorial's maze."""
     slip: valid.Fraction = 0.0
     """The chance that a move slips to one side or the other."""
+    one_hot: bool = False
+    """Give the net an input for each cell. By default, it is on for mazes larger than 4 by 4."""
+    random_starts: bool = False
+    """Train on short episodes that begin anywhere. By default, it too is on for those mazes."""
     paused: bool = False
     """Open the window paused on the first move."""
 
@@ -44,16 +49,38 @@ class Settings(AgentSettings):
     e_greedy_increment: float | None = 0.0002
     memory_size: int = 5_000
 
+    @classmethod
+    def defaults_for(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A larger maze is a harder problem: see "Larger mazes" in docs/maze.md."""
+        rows, columns = MazeEnv(given.get("layout")).shape
+        if rows * columns <= 16:
+            return {}
+        steps = min(max(150 * rows * columns, 8_000), 150_000)
+        larger = dict(
+            one_hot=rows * columns <= 1_600, random_starts=True, steps=steps, double_q=True,
+            e_greedy=0.6, learning_rate=0.002, learn_after=500, learn_every=2, batch_size=64,
+            replace_target_iter=50, memory_size=30_000, check_every=steps // 60,
+            checkpoint_every=20_000,
+        )  # fmt: skip
+        return cls.scheduled({**larger, **given}, explore_for=1, slow_down_from=0.5)
+
+
+def make_maze(settings: Settings) -> MazeEnv:
+    return MazeEnv(
+        settings.layout, settings.slip, settings.reward_noise,
+        one_hot=settings.one_hot, random_starts=settings.random_starts,
+    )  # fmt: skip
+
 
 def make_judge(settings: Settings) -> MazeJudge:
-    return MazeJudge(MazeEnv(settings.layout, settings.slip, settings.reward_noise), settings)
+    return MazeJudge(make_maze(settings), settings)
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
-    maze = MazeEnv(settings.layout, settings.slip, settings.reward_noise)
+    maze = make_maze(settings)
     judge = MazeJudge(maze, settings)  # knows the exact values; the agent never sees them
     env = log.track(gym.wrappers.TimeLimit(maze, maze.time_limit))
-    RL = DeepQNetwork(n_actions=4, n_features=2, **settings.for_agent())
+    RL = DeepQNetwork(n_actions=4, n_features=len(maze.observe(maze.start)), **settings.for_agent())
     if settings.show:
         open_classroom(RL, judge, log, settings.paused)
 

@@ -10,7 +10,8 @@ from common import kept, spread, summary, table
 
 from dqnlab.__main__ import main
 
-TUNED = {"LunarLander-v3": "200", "MountainCar-v0": "-110", "Acrobot-v1": "-85"}  # the targets
+STEPS = {"LunarLander-v3": "--steps 300000 "}  # the only flag that any of them gets
+TARGETS = {"LunarLander-v3": "200", "MountainCar-v0": "-110", "Acrobot-v1": "-85"}
 GENERAL = {
     "Taxi-v4": "about 8, the best possible",
     "CartPole-v1": "475",
@@ -21,23 +22,22 @@ GENERAL = {
 }
 
 
-def one_run(folder: Path, command: list[str], seed: int) -> dict[str, Any]:
-    run = folder / f"{command[-1]}-{seed}"
-
+def one_run(run: Path, command: list[str], seed: int) -> dict[str, Any]:
     def measure() -> dict[str, Any]:
         with contextlib.redirect_stdout(io.StringIO()):
             main([*command, "--seed", str(seed), "--no-show", "--out", str(run)])
         return summary(run)
 
-    return kept(run.with_suffix(".json"), measure)
+    return kept(Path(f"{run}.json"), measure)
 
 
 def over_seeds(folder: Path, counts: dict[str, int]) -> dict[str, list[dict[str, Any]]]:
     """The summaries of each command, on seeds from 0 up to its count."""
     work = [(command.split(), seed) for command in counts for seed in range(counts[command])]
-    runs = iter(
-        joblib.Parallel(-1, batch_size=1)(joblib.delayed(one_run)(folder, *x) for x in work)
+    calls = (
+        joblib.delayed(one_run)(folder / f"{words[-1]}-{seed}", words, seed) for words, seed in work
     )
+    runs = iter(joblib.Parallel(-1, batch_size=1)(calls))
     return {command: [next(runs) for _ in range(count)] for command, count in counts.items()}
 
 
@@ -65,8 +65,10 @@ def lessons(folder: Path) -> dict[str, str]:
 
 
 def gym_tasks(folder: Path) -> dict[str, str]:
-    marks = {**TUNED, **GENERAL}
-    found = over_seeds(folder, {f"train {env}": 5 if env in TUNED else 3 for env in marks})
+    marks = {**TARGETS, **GENERAL}
+    found = over_seeds(
+        folder, {f"train {STEPS.get(env, '')}{env}": 5 if env in TARGETS else 3 for env in marks}
+    )
     rows = [
         [
             f"`{env}`", len(runs), f"{runs[0]['steps']:,}",

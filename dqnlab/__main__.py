@@ -11,6 +11,9 @@ from dqnlab.commands.lessons import LESSONS
 COMMANDS = {
     **LESSONS,
     "double": ("double_dqn", "double_q off against on, over paired seeds"),
+    "study": ("dqnlab.commands.study", "several agents and rules over seeds: tables and figures"),
+    "evaluate": ("dqnlab.commands.evaluate", "a saved agent against random play and your rules"),
+    "export": ("dqnlab.commands.export", "write a saved agent as ONNX"),
     "play": ("dqnlab.commands.play", "watch or record a saved run's agent"),
     "plot": ("dqnlab.commands.plot", "draw several runs' curves together"),
     "resume": ("dqnlab.commands.resume", "go on with a stopped run, or extend a finished one"),

@@ -7,14 +7,15 @@ as `{"array": name}` and has an entry of its own. Nothing is pickled, so reading
 import itertools
 import json
 import os
+import shutil
 import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 import numpy as np
 
@@ -34,9 +35,49 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _put_in_place(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _put_in_place(partial: Path, path: Path) -> None:
+    """Windows will not replace a file that another program has open. It may let us write into it.
+    If not, the new contents stay beside it, where `latest` finds them."""
+    try:
+        partial.replace(path)
+    except PermissionError:
+        partial.replace(_stand_in(path))
+        try:
+            shutil.copyfile(_stand_in(path), path)
+        except PermissionError:
+            return _say_in_use(path)
+    with suppress(PermissionError):
+        _stand_in(path).unlink(missing_ok=True)
+
+
+def open_for_lines(path: Path, encoding: str) -> TextIO:
+    """A new text file that grows line by line. A spreadsheet may be holding the old one."""
+    try:
+        file = path.open("w", 1, encoding, newline="")
+    except PermissionError:
+        _say_in_use(path)
+        return _stand_in(path).open("w", 1, encoding, newline="")
+    with suppress(PermissionError):
+        _stand_in(path).unlink(missing_ok=True)
+    return file
+
+
+def latest(path: Path) -> Path:
+    """The file, or its stand-in if the file itself could not be written."""
+    return _stand_in(path) if _stand_in(path).exists() else path
+
+
+def _stand_in(path: Path) -> Path:
+    return path.with_name(f"{path.stem} (newer){path.suffix}")
+
+
+def _say_in_use(path: Path) -> None:
+    print(f"Another program has {path} open, so its new contents are in {_stand_in(path).name}.")
 
 
 def write_bytes(path: Path, contents: bytes) -> None:
@@ -56,11 +97,15 @@ def write(path: Path, kind: str, data: Data) -> None:
 
     header = json.dumps({"format": FORMAT, "kind": kind, "data": data}, default=set_aside)
     with replacing(path) as file:
-        np.savez(file, allow_pickle=False, header=np.frombuffer(header.encode(), "u1"), **arrays)
+        np.savez(file, header=np.frombuffer(header.encode(), "u1"), **arrays)
 
 
 def read(path: Path, kind: str) -> Data:
-    with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as entries:
+    with (
+        reading(path),
+        latest(path).open("rb") as file,
+        np.load(file, allow_pickle=False) as entries,
+    ):
         header = json.loads(
             entries["header"].tobytes(),
             object_hook=lambda x: entries[x["array"]] if list(x) == ["array"] else x,
@@ -82,7 +127,7 @@ def write_json(path: Path, data: Data) -> None:
 
 def read_json(path: Path) -> Data:
     with reading(path):
-        data = dict(json.loads(path.read_bytes()))
+        data = dict(json.loads(latest(path).read_bytes()))
         check_format(path, data["format"])
         return data
 

@@ -4,7 +4,13 @@ from typing import Any
 
 Data = dict[str, Any]
 # Settings that format 2 added, with the values under which a run goes on as it began.
-ADDED_IN_2 = {"priority_beta_increment": 0.0}
+ADDED_IN_2 = {
+    "priority_beta_increment": 0.0,
+    "cut_returns": False,
+    "value_scale": 1,
+    "input_squash": None,
+    "fit_q_scale": False,
+}
 
 
 def upgrade_archive(version: int, kind: str, data: Data) -> Data:
@@ -25,5 +31,11 @@ def upgrade_settings(saved: Data) -> Data:
     if saved["format"] >= 2:
         return saved
     if "lesson_settings" in saved:  # a comparison
-        return {**saved, "first_run": {**ADDED_IN_2, **saved["lesson_settings"]}}
-    return {**ADDED_IN_2, **saved} if "hidden" in saved else saved
+        return {**saved, "first_run": _upgraded(saved["lesson_settings"])}
+    return _upgraded(saved)
+
+
+def _upgraded(settings: Data) -> Data:
+    if settings.get("preset") == "general":  # its values are all there, and the name is gone
+        settings = {**settings, "preset": "default"}
+    return {**ADDED_IN_2, **settings} if "hidden" in settings else settings

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 HANG_UP = getattr(signal, "SIGHUP", None)  # the terminal was closed; Windows has no such signal
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, HANG_UP)
+CTRL_C = [getattr(signal, name) for name in ("SIGINT", "SIGBREAK") if hasattr(signal, name)]
+STOP_SIGNALS = (*CTRL_C, signal.SIGTERM, HANG_UP)
 
 
 def interrupt() -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -18,6 +19,14 @@ def cell(value: object) -> object:
     return value
 
 
+def numbers(row: Iterable[float]) -> list[object]:
+    """A row of a log, with an empty cell for NaN."""
+    return [
+        "" if math.isnan(x) else int(x) if float(x).is_integer() else float(f"{x:.10g}")
+        for x in row
+    ]
+
+
 def write(path: Path, rows: Iterable[Iterable[object]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows([map(cell, row) for row in rows])
@@ -32,7 +41,7 @@ def encoding_for(text: str) -> str:
 def read(path: Path, columns: Sequence[str]) -> dict[str, np.ndarray]:
     """These columns of numbers. An empty cell is NaN."""
     with archive.reading(path):
-        lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+        lines = archive.latest(path).read_text("utf-8-sig", errors="replace").splitlines()
     for start, line in enumerate(lines):  # noqa: B007 (used below). A title may stand above the header
         separator = max(",;\t", key=line.count)
         header = [x.strip().lower() for x in next(csv.reader([line], delimiter=separator), [])]

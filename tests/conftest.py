@@ -1,6 +1,8 @@
+import contextlib
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
@@ -17,12 +19,25 @@ settings.load_profile("seeded")
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(tmp_path / "state"))
+
+
+@pytest.fixture(autouse=True)
+def no_windows(request, monkeypatch):
+    """Windows and macOS have a screen with no DISPLAY, and a real window would wait for a user."""
+    if "display" not in request.fixturenames:
+        with contextlib.suppress(ImportError):
+            import tkinter
+
+            def refuse(**_):
+                raise tkinter.TclError("no display in this test")
+
+            monkeypatch.setattr(tkinter, "Tk", refuse)
 
 
 @pytest.fixture(scope="session")
 def xvfb():
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
-        assert not os.environ.get("CI"), "CI must have Xvfb and xdotool"
+    if not (sys.platform == "linux" and shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1366x768x24", "-nolisten", "tcp"]
     # Tk keeps its connection for the life of the process, so the server goes when we do.

@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,6 +13,7 @@ from dqnlab import archive
 from dqnlab.__main__ import main
 
 ROOT = Path(__file__).parent.parent
+CTRL_C = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGINT)
 AS_WRITTEN, MORE = ROOT / "tests/problems/as_written.py", ROOT / "tests/problems/more_habits.py"
 
 
@@ -80,7 +83,17 @@ def start(*arguments, **options):
     pipes = dict(
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
-    return subprocess.Popen([sys.executable, "-m", "dqnlab", *arguments], **{**pipes, **options})
+    if os.name == "nt":  # so that it can be sent a Ctrl-Break of its own
+        pipes["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+    command = [sys.executable, "-m", "dqnlab", *arguments, "--no-show"]
+    return subprocess.Popen(command, errors="replace", **{**pipes, **options})
+
+
+def python(code):
+    """What some code prints in a new process. It must print no warning, and no error."""
+    done = subprocess.run([sys.executable, "-c", code], input="", capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
 
 
 def wait_for(condition, seconds=120):

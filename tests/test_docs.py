@@ -50,10 +50,10 @@ def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
     for role, name, language, code in pages["blocks"](page):
         assert language in ("sh", "python", "console", "text")
         if role == "from":
-            source = "".join((ROOT / name).read_text().split())
+            source = "".join((ROOT / name).read_text("utf-8").split())
             assert all("".join(line.split()) in source for line in code.splitlines()), code
         elif role == "file":
-            Path(name).write_text(code)
+            Path(name).write_text(code, "utf-8")
         elif language == "python":
             exec(code, names)
         elif language == "sh":

@@ -19,6 +19,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 from stable_baselines3 import DQN
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 # hyperparams/dqn.yml of RL Baselines3 Zoo, for CartPole-v1 and 50,000 steps.
 ZOO = dict(
@@ -95,6 +96,42 @@ def solve_cartpole(seed: int, stop_above: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         model.save(f"{folder}/agent")
     return {"steps": model.num_timesteps, "score": greedy_score(model, 2_000 + seed)}
+
+
+def share(name: str, normalize: bool) -> float:
+    """The share of the optimum after as many steps as ours, with every setting at its default."""
+    sys.path.append(str(Path(__file__).parent.parent / "problems"))
+    from solvable import problem
+
+    env = DummyVecEnv([lambda: _WithoutMasks(problem(name))])
+    env = VecNormalize(env) if normalize else env
+    model = DQN("MlpPolicy", env, seed=0, device="cpu").learn(150_000)
+
+    def q_values(observations: np.ndarray) -> np.ndarray:
+        seen = env.normalize_obs(observations) if normalize else observations
+        return model.q_net(torch.as_tensor(seen, dtype=torch.float32)).detach().numpy()
+
+    return problem(name).share(q_values)
+
+
+class _WithoutMasks(gym.ActionWrapper):
+    """Its DQN takes no mask, so an illegal action becomes the nearest legal one."""
+
+    def action(self, action: int) -> int:
+        legal = np.flatnonzero(self.env.legal(self.env.state) or np.ones(self.env.n_actions))
+        return legal[np.abs(legal - action).argmin()]
+
+
+def study_run(name: str, ours: dict[str, Any]) -> None:
+    """As many steps and updates as one run of a study, with nets and batches of the same size."""
+    sys.path.append(str(Path(__file__).parent.parent / "problems"))
+    from solvable import problem
+
+    DQN(
+        "MlpPolicy", problem(name), learning_starts=ours["learn_after"], device="cpu", seed=0,
+        batch_size=ours["batch_size"], train_freq=ours["learn_every"],
+        policy_kwargs=dict(net_arch=ours["hidden"]),
+    ).learn(ours["steps"])  # fmt: skip
 
 
 def sit_exam(bsuite_id: str, ours: dict[str, Any]) -> list[dict[str, float]]:

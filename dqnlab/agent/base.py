@@ -1,7 +1,11 @@
 """The parts of `DeepQNetwork` that are not the algorithm: its counters, and its saved state."""
 
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
 from os import PathLike
-from typing import ClassVar, Self
+from pathlib import Path
+from typing import ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -10,12 +14,12 @@ from dqnlab.agent.exploration import RandomChoices
 from dqnlab.agent.frames import FrameMemory
 from dqnlab.agent.loops import LoopWatch
 from dqnlab.agent.memory import Memory
-from dqnlab.agent.session import Session
-from dqnlab.agent.tf1 import tf
+from dqnlab.agent.tf1 import setting_up, tf
 from dqnlab.archive import Data
 from dqnlab.errors import DivergedError
+from dqnlab.events import EventFile
 from dqnlab.settings import valid
-from dqnlab.settings.keywords import Keywords
+from dqnlab.settings.keywords import TUTORIAL_NAMES, Keywords
 
 # What may have changed since the constructor, by learning or by the user's hand.
 ATTRIBUTES = {  # each with the keyword that it starts from
@@ -25,11 +29,11 @@ ATTRIBUTES = {  # each with the keyword that it starts from
 }
 
 
-class NetworkState:
+class NetworkState(ABC):
     """All that a `DeepQNetwork` holds. It neither acts nor learns: `RL_brain.py` does that."""
 
     kind: ClassVar[str] = "DeepQNetwork"
-    sess: Session
+    sess: tf.Session
     s: tf.Tensor
     s_: tf.Tensor
     q_eval: tf.Tensor
@@ -45,6 +49,7 @@ class NetworkState:
         self.memory_size, self.batch_size = k.memory_size, k.batch_size
         self.priority_beta = k.priority_beta
         self.memory_counter = self.learn_step_counter = 0
+        self.largest_reward = 0.0
         self.cost_his: list[float] = []  # one entry per update
         self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
 
@@ -62,15 +67,51 @@ class NetworkState:
             k.q_scale,
             k.image_dtype,
         )
-        self.device = device.best_device(k.images)
 
-    def _start_session(self, output_graph: bool | str | PathLike[str]) -> None:
-        config = device.session_config(self.device, self.keywords.images, self.keywords.threads)
-        self.sess = Session(tf.get_default_graph(), config)
-        self.sess.run(tf.global_variables_initializer())
+    @abstractmethod
+    def _build_graph(self) -> None: ...
+
+    def _start_session(self, output_graph: bool | str | PathLike[str] = False) -> None:
+        with setting_up(), tf.Graph().as_default() as graph:
+            from dqnlab.agent.session import Session  # importing it starts TensorFlow
+
+            self.device = device.best_device(self.keywords.images)
+            with tf.device(self.device):
+                self._build_graph()
+                config = device.session_config(
+                    self.device, self.keywords.images, self.keywords.threads
+                )
+                self.sess = Session(graph, config)
+                self.sess.run(tf.global_variables_initializer())
         if output_graph:
-            folder = "logs" if output_graph is True else output_graph
-            tf.summary.FileWriter(folder, self.sess.graph).close()
+            EventFile(
+                Path("logs" if output_graph is True else output_graph), self.graph_bytes()
+            ).close()
+
+    def _record_step(self, reward: float) -> None:
+        self.memory_counter += 1
+        if self.keywords.fit_q_scale:
+            self.largest_reward = largest = max(self.largest_reward, abs(reward))
+            scale = self.keywords.q_scale
+            if largest > 200 * scale:
+                self._change_q_scale(largest / 20)
+            elif 0 < largest < scale / 10 and self.learn_step_counter:
+                self._change_q_scale(largest)
+
+    def _change_q_scale(self, scale: float) -> None:
+        """Build the graph anew. If the scale grows, the last layer shrinks, so Q stays as it was.
+        If it falls, what the net has learned so far is noise, and may as well fall with it."""
+        state, factor = self.get_state(memory=False), min(self.keywords.q_scale / scale, 1)
+        last_layer = len(self.keywords.conv or ()) + len(self.keywords.hidden) + 1
+        for name, value in state["variables"].items():
+            if name.endswith((f"/w{last_layer}", f"/b{last_layer}")):
+                state["variables"][name] = value * factor
+        self.keywords.q_scale = min(max(scale, 1e-15), 1e15)
+        if self.memory.priorities:
+            self.memory.priorities.unit = scale
+        self._start_session()
+        self.set_weights(state)
+        self.rng.bit_generator.state = state["rng"]
 
     def _record_update(self, cost: float, mean_q: float) -> None:
         checks.finite(cost, "The cost", self.learn_step_counter + 1)
@@ -92,8 +133,10 @@ class NetworkState:
         return None if self.tau else -self.learn_step_counter % self.replace_target_iter
 
     @property
-    def sizes(self) -> tuple[int, tuple[int, ...]]:
-        return self.n_actions, self.keywords.n_features
+    def q(self) -> NoReturn:
+        raise AttributeError(f"There is no `q`. {TUTORIAL_NAMES['q']}")
+
+    running_q = q
 
     def graph_bytes(self) -> bytes:
         return bytes(self.sess.graph.as_graph_def(add_shapes=True).SerializeToString())
@@ -119,12 +162,13 @@ class NetworkState:
         if not all(np.isfinite(value).all() for value in values.values()):
             raise DivergedError("The net's weights are no longer finite, so nothing was saved.")
         return {
-            "keywords": vars(self.keywords),
+            "keywords": dict(vars(self.keywords)),
             "attributes": {name: getattr(self, name) for name in ATTRIBUTES},
             "variables": {name: np.asarray(value) for name, value in values.items()},
             "rng": self.rng.bit_generator.state,
             "held": dict(self.random.held),
             "watch": self.watch.get_state(),
+            "largest_reward": self.largest_reward,
             "cost_his": np.array(self.cost_his, np.float32),
             "q_his": np.array(self.q_his, np.float32),
             "memory_counter": self.memory_counter if memory else 0,
@@ -151,6 +195,7 @@ class NetworkState:
         self.rng.bit_generator.state = state["rng"]
         self.random.held = dict(state.get("held", {}))
         self.cost_his, self.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
+        self.largest_reward = state.get("largest_reward", 0.0)
         self.memory_counter = state["memory_counter"]
         if state["memory"]:
             self.watch.set_state(state.get("watch") or self.watch.get_state())

@@ -30,7 +30,7 @@ class Checks:
         self.shape, self.n_actions = shape, n_actions
         self.dtype = np.uint8 if len(shape) == 3 and image_dtype == "uint8" else np.float32
         self._short = len(shape) == 1 and shape[0] <= 64
-        self._all_legal = np.ones(n_actions, bool)
+        self._all_legal, self._all_actions = np.ones(n_actions, bool), np.arange(n_actions)
 
     def observation(self, value: object, name: str = "observation") -> np.ndarray:
         if (  # the usual case, with as few calls of numpy as can be: each costs microseconds
@@ -83,22 +83,22 @@ class Checks:
         if value is None:
             return self._all_legal
         array = np.asarray(value)
-        if array.shape != (self.n_actions,) or not ((array == 0) | (array == 1)).all():
+        if array.shape != (self.n_actions,) or not (
+            array.dtype == bool or np.isin(array, (0, 1)).all()
+        ):
             raise InputError(
                 f"{name} is {reprlib.repr(value)}, but {self.n_actions} values were expected: "
                 "1 or True for each legal action, 0 or False for the others."
             )
-        if not (may_be_empty or array.any()):
+        if not (may_be_empty or np.count_nonzero(array)):
             raise InputError(
                 f"{name} allows no action. A state with no legal action must end the episode, "
                 "with terminated=True."
             )
-        return array.astype(bool)
+        return array.astype(bool, copy=False)
 
-    def legal_actions(self, mask: object) -> list[int]:
-        if mask is None:
-            return list(range(self.n_actions))
-        return np.flatnonzero(self.mask(mask)).tolist()
+    def legal_actions(self, mask: object) -> np.ndarray:
+        return self._all_actions if mask is None else self.mask(mask).nonzero()[0]
 
     def transition(
         self,

@@ -1,5 +1,7 @@
 """Gradient descent: how an error counts, and the step that makes it smaller."""
 
+from __future__ import annotations
+
 from dqnlab.agent.tf1 import tf
 from dqnlab.settings.keywords import Keywords
 

@@ -1,10 +1,12 @@
 """Which device a net runs on, and how its session is set up there."""
 
+from __future__ import annotations
+
 import importlib.util
 import os
 import shutil
 
-from dqnlab.agent.tf1 import tf
+from dqnlab.agent.tf1 import setting_up, tf
 from dqnlab.errors import InputError
 
 CPU, GPU = "/device:CPU:0", "/device:GPU:0"
@@ -24,16 +26,17 @@ def describe_device(device: str) -> str:
 
 def require_gpu() -> None:
     """Stop, with the cause, unless TensorFlow can use a GPU."""
-    if best_device(images=True) == GPU:
-        return
+    with setting_up():
+        if best_device(images=True) == GPU:
+            return
     if not tf.test.is_built_with_cuda():
-        cause = "this TensorFlow has no CUDA support (it needs Linux or WSL2)"
+        cause = "this TensorFlow has no CUDA support (on Windows, it has a GPU only inside WSL2)"
     elif (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1"):
         cause = f"CUDA_VISIBLE_DEVICES={visible!r} hides every GPU"
     elif not shutil.which("nvidia-smi"):
         cause = "no NVIDIA driver is installed (nvidia-smi was not found)"
     elif not importlib.util.find_spec("nvidia"):
-        cause = "the CUDA libraries are missing; install the extra: pip install '.[gpu]'"
+        cause = 'the CUDA libraries are missing; install the extra: pip install ".[gpu]"'
     else:
         cause = "TensorFlow found no GPU that it can use; TF_CPP_MIN_LOG_LEVEL=0 shows its reasons"
     raise InputError(f"--cuda needs a GPU, but {cause}. Leave out --cuda to train on the CPU.")

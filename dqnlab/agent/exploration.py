@@ -16,16 +16,18 @@ class RandomChoices:
     def __init__(self, rng: np.random.Generator, hold: int) -> None:
         self.rng, self.hold = rng, hold
         self.held: dict[str, tuple[int, list[float]]] = {}  # by game: steps left, and the numbers
+        self.latest: dict[int, float] = {}  # by game: what `uniform` gave for its latest action
         self._which = 0.0
 
     def uniform(self, game: int = 0) -> float:
         """A random number from 0 to 1."""
         number, self._which = self.rng.random(2).tolist() if self.hold == 1 else self._held(game)
+        self.latest[game] = number
         return number
 
-    def choice(self, actions: Sequence[int]) -> int:
+    def choice(self, actions: Sequence[int] | np.ndarray) -> int:
         """One of the actions, each with the same chance."""
-        return actions[int(self._which * len(actions))]
+        return int(actions[int(self._which * len(actions))])
 
     def end_episode(self, game: int) -> None:
         self.held.pop(str(game), None)

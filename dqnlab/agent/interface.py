@@ -9,7 +9,13 @@ from numpy.typing import ArrayLike
 from dqnlab.archive import Data
 
 
-class Agent(Protocol):
+class Player(Protocol):
+    """Whatever has a Q for each action, and so a greedy policy."""
+
+    def q_values(self, observations: ArrayLike) -> np.ndarray: ...
+
+
+class Agent(Player, Protocol):
     """What `DeepQNetwork` and the Q table have in common."""
 
     kind: ClassVar[str]  # its name in saved files
@@ -25,9 +31,6 @@ class Agent(Protocol):
     def updates_to_replace(self) -> int | None:
         """Updates before the one that replaces the target net. None if there will be none."""
 
-    @property
-    def sizes(self) -> tuple[int, tuple[int, ...]]: ...  # n_actions, and an observation's shape
-    def q_values(self, observations: ArrayLike) -> np.ndarray: ...
     def graph_bytes(self) -> bytes: ...  # for TensorBoard; empty if there is no graph
     def get_state(self, memory: bool) -> Data: ...
     def set_state(self, state: Data) -> None: ...

@@ -1,5 +1,7 @@
 """The layers that a net is built from, with their first weights."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -15,6 +17,8 @@ def scale_input(s: tf.Tensor, keywords: Keywords) -> tf.Tensor:
         x = tf.cast(s, tf.float32)
         x = x - mean if np.any(mean != 0) else x
         x = x * (1 / std) if np.any(std != 1) else x
+        if size := keywords.input_squash:
+            x = float(size) * tf.asinh(x * (1 / size))
         return tf.transpose(x, [0, 2, 3, 1]) if keywords.images else x
 
 
@@ -38,9 +42,10 @@ class Layers:
         self._number += 1
         return tf.nn.relu(x)
 
-    def output(self, x: tf.Tensor, units: int, name: str = "") -> tf.Tensor:
+    def output(self, x: tf.Tensor, units: int, name: str = "", scale: float = 1) -> tf.Tensor:
         """[batch, ...] -> [batch, units], of any sign. It starts near 0."""
-        return self._linear(x, units, name or f"l{self._number}", gain=0.1)
+        x = self._linear(x, units, name or f"l{self._number}", gain=0.1)
+        return x if scale == 1 else x * float(scale)
 
     def in_reward_units(self, q: tf.Tensor) -> tf.Tensor:
         return q if self._keywords.q_scale == 1 else q * float(self._keywords.q_scale)

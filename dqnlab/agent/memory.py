@@ -79,7 +79,7 @@ class Memory:
         return [("s", *state), ("a", "i4"), ("r", "f4"), ("s_", *state), ("discount", "f4")]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.rows, dtype, copy=copy)
+        return np.array(self.rows, dtype) if copy else np.asarray(self.rows, dtype)
 
     def __len__(self) -> int:
         return self.size
@@ -90,6 +90,11 @@ class Memory:
     def jumps(self, game: int, s: np.ndarray) -> bool:
         """Whether `s` is not where the game's unfinished episode left off."""
         return game in self.episodes and self.episodes[game].last != s.tobytes()
+
+    def cut_returns(self, game: int) -> None:
+        """The game's rows so far will add up no more rewards."""
+        if game in self.episodes:
+            self.episodes[game].growing.clear()
 
     def add(
         self,

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dqnlab.agent.tf1 import CallableOptions, tf
+from dqnlab.agent.tf1 import tf
+
+PRIVATE_CALL = "_make_callable_from_options"  # the only one in the project
 
 
 class Session(tf.Session):
@@ -13,11 +15,13 @@ class Session(tf.Session):
 
     An ordinary `run` spends longer sorting out its arguments than a small net spends on
     arithmetic. Whatever is not a flat list of tensors and ops fed by well-shaped arrays goes
-    the ordinary way, so it gives the ordinary result or error.
+    the ordinary way, so it gives the ordinary result or error. So does everything, on a TensorFlow
+    that lacks the private call.
     """
 
     def __init__(self, graph: tf.Graph, config: tf.ConfigProto) -> None:
         super().__init__(graph=graph, config=config)
+        self._open = True
         self._calls: dict[tuple[int, ...], _Call] = {}
 
     def run(
@@ -36,12 +40,14 @@ class Session(tf.Session):
         return super().run(fetches, feed_dict, options, run_metadata)
 
     def close(self) -> None:
+        self._open = False
         self._calls.clear()
         super().close()
 
     def _is_plain(self, fetches: list[Any], feeds: Any) -> bool:
         return (
-            not self._closed
+            callable(getattr(self, PRIVATE_CALL, None))
+            and self._open
             and len(set(map(id, fetches))) == len(fetches) > 0
             and all(isinstance(x, tf.Tensor | tf.Operation) for x in fetches)
             and all(isinstance(x, tf.Tensor) and x.op.type == "Placeholder" for x in feeds)
@@ -60,13 +66,14 @@ class _Call:
         self._dtypes = [x.dtype.as_numpy_dtype for x in feeds]
         self._shapes = [x.shape for x in feeds]
         self._fitting: list[tuple[int, ...]] | None = None  # the last shapes found to fit
+        from tensorflow.core.protobuf.config_pb2 import CallableOptions
+
         options = CallableOptions(
             feed=[x.name for x in feeds],
             fetch=[x.name for x in fetches if isinstance(x, tf.Tensor)],
             target=[fetches[i].name for i in self._ops],
         )
-        # The one private TensorFlow call in the project, and why its version is bounded.
-        self._run: Callable[..., list[Any]] = session._make_callable_from_options(options)
+        self._run: Callable[..., list[Any]] = getattr(session, PRIVATE_CALL)(options)
 
     def __call__(self, values: Any) -> list[Any] | None:
         """The fetched values, or None if a fed value has the wrong shape."""

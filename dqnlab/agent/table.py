@@ -71,10 +71,6 @@ class TableState:
             number=self.learn_step_counter, double_q=self.double_q, replaced=False, from_table=True,
         )  # fmt: skip
 
-    @property
-    def sizes(self) -> tuple[int, tuple[int, ...]]:
-        return self.q.shape[2], ()
-
     def graph_bytes(self) -> bytes:
         return b""
 

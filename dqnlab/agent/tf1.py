@@ -1,27 +1,63 @@
-"""TensorFlow 1's API on today's TensorFlow, imported without the start-up noise."""
+"""TensorFlow 1's API on today's TensorFlow. It is imported on first use, and quietly.
 
+In someone's own program we are a guest, and leave no setting changed. Only a command, which has
+the process to itself, takes the short cuts of `own_the_process`.
+"""
+
+import functools
 import gc
+import importlib
+import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from types import ModuleType
+from typing import TYPE_CHECKING
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# Without this, the first Session of a process fixes the thread count of all later ones.
-os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
+# TensorFlow reads these when it makes its first device, and not again.
+FOR_NEW_DEVICES = {
+    "TF_OVERRIDE_GLOBAL_THREADPOOL": "1",  # or our first session fixes everyone's thread count
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # a session's own option is too late: tf.cond comes first
+}
+_import_in_a_hurry = False
+
+
+def own_the_process() -> None:
+    global _import_in_a_hurry
+    _import_in_a_hurry = True
+    for name, value in {**FOR_NEW_DEVICES, "TF_CPP_MIN_LOG_LEVEL": "3"}.items():
+        os.environ.setdefault(name, value)
 
 
 @contextmanager
-def _stderr_muted() -> Iterator[None]:
-    """oneDNN's banner ignores the log level, and is written by C++ to descriptor 2."""
-    kept = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
+def setting_up() -> Iterator[None]:
+    """For building a graph and its session: no notices, and devices made as we need them."""
+    with ExitStack() as restore:
+        for name in FOR_NEW_DEVICES.keys() - os.environ.keys():
+            os.environ[name] = FOR_NEW_DEVICES[name]
+            restore.callback(os.environ.pop, name)
+        restore.enter_context(_without_notices())
         yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """TensorFlow's banners are written by C++ to descriptor 2. Whoever asks for them gets them."""
+
+    def is_error(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR
+
+    with ExitStack() as restore:
+        if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
+            logging.getLogger("tensorflow").addFilter(is_error)
+            restore.callback(logging.getLogger("tensorflow").removeFilter, is_error)
+            with suppress(OSError), open(os.devnull, "wb") as nowhere:  # IDLE has no descriptor 2
+                kept = os.dup(2)
+                restore.callback(os.close, kept)
+                restore.callback(os.dup2, kept, 2)
+                os.dup2(nowhere.fileno(), 2)
+        yield
 
 
 @contextmanager
@@ -32,24 +68,35 @@ def _in_a_hurry() -> Iterator[None]:
     it on first use.
     """
     hidden = "keras.src.optimizers"
-    collecting, unloaded = gc.isenabled(), hidden not in sys.modules
     gc.disable()
-    if unloaded:
-        sys.modules[hidden] = None  # type: ignore[assignment]
+    sys.modules[hidden] = None  # type: ignore[assignment]
     try:
         yield
     finally:
-        if unloaded:
-            del sys.modules[hidden]
-        if collecting:
-            gc.freeze()  # or each full collection, and the exit, would go through them all
-            gc.enable()
+        del sys.modules[hidden]
+        gc.freeze()  # or each full collection, and the exit, would go through them all
+        gc.enable()
 
 
-with _stderr_muted(), _in_a_hurry():
+@functools.cache
+def _tensorflow() -> ModuleType:
+    hurry = _import_in_a_hurry and "tensorflow" not in sys.modules
+    with _in_a_hurry() if hurry else ExitStack():
+        return importlib.import_module("tensorflow.compat.v1")
+
+
+class _OnFirstUse:
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        with _without_notices():  # on Windows, even naming a part of this API brings a warning
+            setattr(self, name, found := getattr(_tensorflow(), name))
+        return found
+
+
+if TYPE_CHECKING:
     import tensorflow.compat.v1 as tf
-    from tensorflow.core.protobuf.config_pb2 import CallableOptions
+else:
+    tf = _OnFirstUse()
 
-tf.logging.set_verbosity(tf.logging.ERROR)
-
-__all__ = ["CallableOptions", "tf"]
+__all__ = ["own_the_process", "setting_up", "tf"]

@@ -10,6 +10,8 @@ from dqnlab.agent.update import Update
 def _state(s: np.ndarray) -> str:
     if s.ndim == 3:
         return f"{s.shape[0]} frames of {s.shape[1]}x{s.shape[2]}, mean {s.mean():.2f}"
+    if s.size > 10 and np.count_nonzero(s) == s.max() == 1:
+        return f"input {s.argmax()} of {s.size} is 1"
     return np.array2string(s, precision=3, separator=", ", suppress_small=True, threshold=10)
 
 

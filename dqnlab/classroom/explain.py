@@ -60,11 +60,11 @@ class Explainer(Listener):
         try:
             with on_stop_signal(interrupt):  # the run's own handler would leave us waiting here
                 command = input()
-        except EOFError:
+        except (EOFError, RuntimeError):  # the input has ended, or pythonw has none
             command = "c"
         except KeyboardInterrupt:
             command = "q"
-        if not sys.stdin.isatty():
+        if not (sys.stdin and sys.stdin.isatty()):
             print(command)
         return command.strip().lower()
 

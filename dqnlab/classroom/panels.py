@@ -106,8 +106,11 @@ class Panels:
         view.board.mark({"s": self._cell(update.s[row]), "s_": self._cell(update.s_[row])})
 
     def _cell(self, s: np.ndarray) -> Cell:
+        if self.maze.one_hot:
+            return divmod(int(s.argmax()), self.maze.shape[1])
         column, row = np.rint(s * self.maze.shape[0]).astype(int).tolist()
         return row + self.maze.goal[0], column + self.maze.goal[1]
 
     def _describe(self, s: np.ndarray) -> str:
-        return "[{:5.2f}, {:5.2f}], cell {},{}".format(*s, *self._cell(s))
+        seen = f"input {s.argmax()} is 1" if self.maze.one_hot else "[{:5.2f}, {:5.2f}]".format(*s)
+        return "{}, cell {},{}".format(seen, *self._cell(s))

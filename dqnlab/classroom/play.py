@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from dqnlab import archive
 from dqnlab.agent.interface import Agent
-from dqnlab.classroom.window import open_window, photo
+from dqnlab.classroom.window import open_window, photo, zoom
 from dqnlab.envs.problem import Problem
 from dqnlab.envs.task import Env, Task
 from dqnlab.errors import InputError
@@ -54,7 +54,7 @@ def play(
     with task.make("rgb_array" if record or root else None) as env:
         names = task.action_names
         if isinstance(env, Problem):
-            require_fit(env, task.name, *agent.sizes)
+            require_fit(env, task.name, agent.get_state(memory=False)["keywords"])
             names = env.actions.labels()
         painter = Painter(names)
         pictures = map(painter.paint, itertools.islice(film(agent, env, seed), limit))
@@ -170,7 +170,7 @@ def _show(root: "tkinter.Tk", pictures: Iterator[Image.Image], rate: int) -> Non
     root.protocol("WM_DELETE_WINDOW", lambda: closed.set(True))
     due = time.monotonic()
     for picture in pictures:
-        image = photo(root, np.asarray(picture))
+        image = photo(root, np.asarray(ImageOps.scale(picture, zoom(root))))
         label.configure(image=image)
         root.update()
         if closed.get():

@@ -55,7 +55,12 @@ class Classroom(Listener):
         }
         self.view = view = View(root, self.maze.layout, commands)
         self.panels = Panels(view, agent, judge, log)
-        for click, letter in {"1": None, "Shift-1": START, "3": GOAL, "2": GOAL}.items():
+        right_clicks = ("3", "2", "Control-1")  # on macOS it is button 2, or a click with Control
+        for click, letter in {
+            "1": None,
+            "Shift-1": START,
+            **dict.fromkeys(right_clicks, GOAL),
+        }.items():
             view.board.canvas.bind(f"<{click}>", partial(self.edit, letter))
         view.batch.bind("<1>", self._clicked_row)
         view.q_chart.bind("<Configure>", lambda _: root.after_idle(self.redraw))

@@ -4,7 +4,7 @@ import sched
 import time
 from collections.abc import Callable
 
-from dqnlab.classroom.window import MixedPace, Throttle, open_window
+from dqnlab.classroom.window import MixedPace, Throttle, open_window, zoom
 from dqnlab.envs.layout import START, Cell, Layout
 
 
@@ -17,7 +17,7 @@ class Screen:
         if self.root:
             from dqnlab.classroom.board import Board
 
-            self.board = Board(self.root, layout, side=400)
+            self.board = Board(self.root, layout, side=int(400 * zoom(self.root)))
             self.board.canvas.pack(fill="both", expand=True)
             self.root.protocol("WM_DELETE_WINDOW", self.destroy)
             self.show(layout.find(START))

@@ -6,6 +6,7 @@ from tkinter import ttk
 from tkinter.font import Font
 
 from dqnlab.classroom.board import Board
+from dqnlab.classroom.window import zoom
 from dqnlab.envs.layout import Layout
 
 WIDTH, HEIGHT, TEXT = 1300, 690, 15  # pixels; the text grows with the window
@@ -32,8 +33,10 @@ class View:
             "Toolbutton", background=[("selected", "#0072b2")], foreground=[("selected", "white")]
         )
         root.configure(background="white", padx=10, pady=8)
-        root.geometry(f"{WIDTH}x{HEIGHT}")
-        root.minsize(WIDTH * 3 // 4, HEIGHT * 3 // 4)
+        room = 0.97 * root.winfo_screenwidth() / WIDTH, 0.9 * root.winfo_screenheight() / HEIGHT
+        width, height = (int(side * min(zoom(root), *room)) for side in (WIDTH, HEIGHT))
+        root.geometry(f"{width}x{height}+0+0")
+        root.minsize(width * 3 // 4, height * 3 // 4)
         root.columnconfigure(0, weight=38, uniform="halves")
         root.columnconfigure(1, weight=62, uniform="halves")
         root.rowconfigure(2, weight=1)

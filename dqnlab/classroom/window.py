@@ -1,6 +1,8 @@
 """Opening a Tk window where that is possible, and a pace that is watchable but not slow."""
 
 import math
+import sys
+import threading
 import time
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,9 @@ def open_window(title: str, otherwise: str) -> "tkinter.Tk | None":
     except ImportError:
         print(f"This Python has no tkinter, so {otherwise}.", flush=True)
         return None
+    if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
+        print(f"On macOS only the main thread can open a window, so {otherwise}.", flush=True)
+        return None
     try:
         root = tkinter.Tk(className="dqnlab")
     except tkinter.TclError as error:
@@ -29,6 +34,11 @@ def open_window(title: str, otherwise: str) -> "tkinter.Tk | None":
         return None
     root.title(title)
     return root
+
+
+def zoom(root: "tkinter.Misc") -> float:
+    """Pixels to draw for each nominal one: 1.5 on a Windows screen that is set to 150%."""
+    return max(root.winfo_fpixels("1i") / 96, 1.0) if sys.platform == "win32" else 1.0
 
 
 def photo(root: "tkinter.Misc", pixels: np.ndarray) -> "tkinter.PhotoImage":

@@ -8,8 +8,8 @@ import tyro
 from tyro.conf import Positional
 
 from dqnlab.classroom.play import play
+from dqnlab.commands.process import as_a_command
 from dqnlab.commands.saved import open_run
-from dqnlab.errors import plain_errors
 from dqnlab.settings import valid
 
 
@@ -39,5 +39,5 @@ class Play(valid.Checked):
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
+    with as_a_command():
         tyro.cli(Play, args=argv).execute()

@@ -8,8 +8,9 @@ import tyro
 from tyro.conf import Positional
 
 from dqnlab import archive
+from dqnlab.commands.process import as_a_command
 from dqnlab.commands.saved import read_single_run
-from dqnlab.errors import InputError, plain_errors
+from dqnlab.errors import InputError
 from dqnlab.measure.curves import COLUMNS
 from dqnlab.plots import figures
 from dqnlab.plots.curves import draw_overlay
@@ -44,5 +45,5 @@ class Plot:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
+    with as_a_command():
         tyro.cli(Plot, args=argv).execute()

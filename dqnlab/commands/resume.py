@@ -12,31 +12,38 @@ from dqnlab import archive
 from dqnlab.agent.saving import AGENT_FILE
 from dqnlab.archive import Data
 from dqnlab.commands.lessons import lesson_for_task
+from dqnlab.commands.process import as_a_command
 from dqnlab.commands.saved import open_run
+from dqnlab.commands.study import study
 from dqnlab.commands.training import train
-from dqnlab.errors import InputError, plain_errors
+from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.records import folder, sources
 from dqnlab.settings import valid
 from dqnlab.studies import migration
 from dqnlab.studies.comparison import ComparisonSettings, varied_setting
 from dqnlab.studies.plan import Plan
+from dqnlab.studies.study import StudySettings
 
 
 @dataclass
 class Resume(valid.Checked):
-    """Go on with a stopped run or comparison, or extend a finished one."""
+    """Go on with a stopped run, comparison or study, or extend a finished one."""
 
     run: Positional[Path]
     """The run's folder."""
     steps: valid.Count | None = None
     """A new total of steps. The run then goes on to it, even if it was solved."""
     seeds: valid.Seeds | None = None
-    """For a comparison: a new total of seeds."""
+    """For a comparison or a study: a new total of seeds."""
+    arms: tuple[str, ...] = ()
+    """For a study: more arms."""
+    baseline: tuple[str, ...] = ()
+    """For a study: more rules, each as FILE.py:FUNCTION."""
     jobs: valid.Count | None = None
-    """For a comparison: runs at a time."""
+    """For a comparison or a study: runs at a time."""
     cluster: str | None = None
-    """For a comparison: the address of a Dask scheduler."""
+    """For a comparison or a study: the address of a Dask scheduler."""
     env: str | None = None
     """The run's FILE.py:NAME, if it has moved or the run is someone else's."""
     script: Path | None = None
@@ -48,9 +55,11 @@ class Resume(valid.Checked):
         saved = folder.read_settings(self.run)
         if saved.get("lesson") == "double":
             return self._comparison(saved)
-        if self.seeds or self.jobs or self.cluster:
+        if saved.get("lesson") == "study":
+            return self._study(saved)
+        if self.seeds or self.jobs or self.cluster or self.arms or self.baseline:
             raise InputError(
-                f"--seeds, --jobs and --cluster are for comparisons; {self.run} is one run."
+                f"Those flags are for comparisons and studies, but {self.run} is one run."
             )
         lesson, settings = open_run(self.run, self.env, self.script)
         steps, summary = self.steps, self.run / folder.SUMMARY
@@ -73,8 +82,23 @@ class Resume(valid.Checked):
             )
         train(lesson, settings, resume=True, extend=steps is not None)
 
+    def _study(self, saved: Data) -> None:
+        if self.steps:
+            raise InputError(
+                "A study's runs keep no checkpoint. For more --steps, start a new one."
+            )
+        with archive.reading(self.run / folder.SETTINGS):
+            before = StudySettings.from_saved(saved)
+        settings = before.changed(
+            env=self.env or sources.require_trusted(before.env), arms=self.arms,
+            baseline=self.baseline, seeds=self.seeds, out=self.run, show=self.show, jobs=self.jobs,
+            cluster=self.cluster, explain=False,
+        )  # fmt: skip
+        if study(settings, resuming=True)["failed"]:
+            raise SystemExit(1)
+
     def _comparison(self, saved: Data) -> None:
-        if self.steps or not {"cells", "trials"} & set(saved):
+        if self.steps or self.arms or self.baseline or not {"cells", "trials"} & set(saved):
             raise InputError(
                 f"To change that comparison, run it anew: see {self.run / 'command.txt'}."
             )
@@ -106,5 +130,5 @@ def _has_agent(lesson: AnyLesson, run: Path) -> bool:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with plain_errors():
+    with as_a_command():
         tyro.cli(Resume, args=argv).execute()

@@ -21,6 +21,8 @@ def read_single_run(run: Path) -> Data:
     saved = folder.read_settings(run)
     if saved.get("lesson") == "double":
         raise InputError(f"{run} is a comparison, which keeps no agent. See its comparison.png.")
+    if saved.get("lesson") == "study":
+        raise InputError(f"{run} is a study. Name one of its runs: {run / 'ARM' / 'SEED'}")
     return saved
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import tyro
 
 from dqnlab.archive import Data
-from dqnlab.errors import plain_errors
+from dqnlab.commands.process import as_a_command
 from dqnlab.studies.plan import SweepSettings
 
 S = TypeVar("S", bound=SweepSettings)
@@ -14,7 +14,7 @@ S = TypeVar("S", bound=SweepSettings)
 
 def run_sweep(kind: type[S], run: Callable[[S], Data], argv: Sequence[str] | None) -> None:
     """Flags that `kind` does not know are the lesson's. A failed run gives exit status 1."""
-    with plain_errors():
+    with as_a_command():
         settings, others = tyro.cli(kind, args=argv, return_unknown_args=True)
         if run(settings.changed(lesson_flags=tuple(others)))["failed"]:
             raise SystemExit(1)

@@ -1,6 +1,5 @@
 """One run of a lesson, from its command line to its summary."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
@@ -9,7 +8,8 @@ from dqnlab.agent.interface import Agent
 from dqnlab.classroom.explain import Explainer
 from dqnlab.classroom.play import play
 from dqnlab.commands.lessons import users_script
-from dqnlab.errors import DivergedError, plain_errors
+from dqnlab.commands.process import as_a_command
+from dqnlab.errors import DivergedError
 from dqnlab.lesson import Lesson, S
 from dqnlab.log import Log
 from dqnlab.plots import figures
@@ -17,12 +17,13 @@ from dqnlab.records import folder, sources, summary
 from dqnlab.records.progress import Progress
 from dqnlab.records.recorder import Recorder
 from dqnlab.settings import flags
+from dqnlab.shell import dqnlab_command
 from dqnlab.signals import on_stop_signal
 
 
 def run_lesson(lesson: Lesson[S], argv: Sequence[str] | None = None) -> None:
     """Train with the settings on the command line, in a new folder."""
-    with plain_errors():
+    with as_a_command():
         train(lesson, sources.as_typed(flags.parse(lesson.settings, argv)))
 
 
@@ -76,7 +77,7 @@ def _keeping_the_run(log: Log, recorder: Recorder, checkpoint: bool) -> Iterator
             )
             error.add_note(
                 f"The run so far is kept in {recorder.path}. To go on, {first}, and then: "
-                f"dqnlab resume {shlex.quote(str(recorder.path))}"
+                + dqnlab_command("resume", recorder.path)
             )
         raise
 
@@ -94,6 +95,6 @@ def _finish(lesson: Lesson[S], log: Log, recorder: Recorder, progress: Progress)
 
     print(*summary.in_words(found, log.judge.task.episode_word), sep="\n")
     if log.stopped:
-        print(f"To go on: dqnlab resume {shlex.quote(str(path))}")
+        print("To go on:", dqnlab_command("resume", path))
     print("Pictures:", ", ".join(str(path / name) for name in pictures), flush=True)
     return agent

@@ -19,7 +19,7 @@ def rules_of(env_id: str) -> dict[str, Any]:
         import ale_py
     except ImportError:
         raise InputError(
-            "Atari needs the emulator. In the checkout: pip install '.[atari]'"
+            'Atari needs the emulator. In the checkout: pip install ".[atari]"'
         ) from None
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     advice = "Give an Atari id, such as PongNoFrameskip-v4 or ALE/Breakout-v5."

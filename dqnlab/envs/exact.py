@@ -47,6 +47,22 @@ class Model:
             chance = moves.max(axis=1) if policy is None else moves[np.arange(len(moves)), policy]
         return chance
 
+    def play_at_random(self, start: int, steps: int, rng: np.random.Generator) -> np.ndarray:
+        """The total rewards of 400 episodes of random moves, played side by side."""
+        totals, playing, state = np.zeros(400), np.arange(400), np.full(400, start)
+        below = self.chance.cumsum(axis=2)[..., :-1]
+        for _ in range(steps):
+            action, luck = (
+                rng.integers(below.shape[1], size=len(state)),
+                rng.random((len(state), 1)),
+            )
+            move = state, action, (below[state, action] <= luck).sum(axis=1)
+            totals[playing] += self.reward[move]
+            playing, state = playing[~self.ends[move]], self.next_state[move][~self.ends[move]]
+            if len(playing) == 0:
+                break
+        return totals
+
     def _expected(self, gamma: float) -> tuple[np.ndarray, csr_array]:
         """Each move's mean reward, and its discounted chances of going on to each state.
 

@@ -15,6 +15,8 @@ class Maze(Protocol):
     position: Cell
     goal: Cell
     slip: float
+    one_hot: bool
+    random_starts: bool
 
     @property
     def model(self) -> Model: ...

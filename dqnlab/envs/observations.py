@@ -77,6 +77,10 @@ class Observations:
         pieces = [_one_hot(_numbers(observation, part), part) for part in self.parts]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
+    def by_part(self, observation: object) -> list[tuple[str, np.ndarray]]:
+        """Each part's name, and its own numbers."""
+        return [(part.name(), _numbers(observation, part)) for part in self.parts]
+
     def __str__(self) -> str:
         first = " x ".join(map(str, self.parts[0].shape))
         if self.axes:

@@ -49,6 +49,7 @@ class Problem(Adapter):
             self.was_cut = False  # whether we cut the latest episode off
             self.history, self.checksum = array("i"), 0
             self.repeats = False  # whether one seed was seen to give the same episode twice
+            self.on_step: Callable[[float, dict[str, float]], None] | None = None  # for a trace
             self._set_aside: list[Data] = []
             self.reset(seed=self.training_seed)  # it shows what an observation is like
         except BaseException:
@@ -83,10 +84,14 @@ class Problem(Adapter):
         features, reward, terminated, truncated, info = super().step(action)
         self.checksum = zlib.crc32(features.data, self.checksum ^ hash(reward) & 0xFFFFFFFF)
         self.age += 1
+        measures = {}
         for name, value in info.items():
             has_room = name in self.measures or len(self.measures) < MOST_MEASURES
             if has_room and name not in NOT_MEASURES and math.isfinite(number := as_number(value)):
-                self.measures[name] = self.measures.get(name, 0.0) + number
+                measures[str(name)], self.measures[name] = (
+                    number,
+                    self.measures.get(name, 0.0) + number,
+                )
         self.was_cut = False
         if terminated or truncated:
             self.longest = max(self.longest, self.age)
@@ -97,6 +102,8 @@ class Problem(Adapter):
         if self.over and self.measures:
             info = {**info, MEASURES: {str(name): x for name, x in self.measures.items()}}
         self.latest = features, info
+        if self.on_step:
+            self.on_step(reward, measures)
         return features, reward, terminated, truncated, info
 
     @property

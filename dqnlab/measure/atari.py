@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from dqnlab.agent.interface import Agent
+from dqnlab.agent.interface import Agent, Player
 from dqnlab.archive import Data
 from dqnlab.envs.atari import FilmedGame, Games, rules_of
 from dqnlab.envs.task import Task
@@ -19,6 +19,7 @@ BOOK_MARK = 19.5  # for Pong
 class AtariJudge(Judge):
     test_label = "mean of the last 100 games"
     scored_episodes = 10
+    random_episodes = PROBE_GAMES
 
     def __init__(self, env_id: str, size: int, settings: RunSettings, mark: float | None) -> None:
         self.name, self.size = env_id, size
@@ -42,7 +43,7 @@ class AtariJudge(Judge):
         alive[PROBE_STEPS:] = False
         return q[alive], earned[alive]
 
-    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+    def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
 
     def score(self, agent: Agent) -> np.ndarray:
@@ -63,7 +64,7 @@ class AtariJudge(Judge):
         return self._loaded[count, self.sticky]
 
     def _greedy_games(
-        self, agent: Agent, games: Games, seed: int, limit: float = np.inf, opening: int = 0
+        self, agent: Player, games: Games, seed: int, limit: float = np.inf, opening: int = 0
     ) -> tuple[np.ndarray, ...]:
         """One game in each slot. Max Q, reward and whether it still ran, each [steps, games]."""
         games.reset(seed)

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dqnlab.agent.interface import Agent
+from dqnlab.agent.interface import Agent, Player
 from dqnlab.envs.cartpole import tutorial_reward
 from dqnlab.envs.task import Task
 from dqnlab.measure.judge import Judge, horizon
@@ -29,12 +29,12 @@ class CartPoleJudge(Judge):
         earned = returns(agent, self.probes, agent.gamma, horizon(agent.gamma), self.shaped)
         return agent.q_values(self.probes).max(axis=1), earned
 
-    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+    def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         return returns(agent, _poles(episodes).reset(seed=seed)[0], 1.0, TIME_LIMIT)
 
 
 def returns(
-    agent: Agent, observation: np.ndarray, gamma: float, steps: int, shaped: bool = False
+    agent: Player, observation: np.ndarray, gamma: float, steps: int, shaped: bool = False
 ) -> np.ndarray:
     """The discounted reward of greedy play from each row, until the pole falls or `steps` pass."""
     poles = _poles(len(observation))

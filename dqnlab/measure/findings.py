@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
+from dqnlab.archive import Data
 from dqnlab.measure.curves import Curves
 from dqnlab.settings.lessons import RunSettings
 
@@ -15,13 +17,18 @@ class Evidence(NamedTuple):
     curves: Curves
     steps: int
     exploration: float  # at the end
-    solved: bool | None
+    summary: Data  # with the scores of the agent and of random play
 
 
 def diagnose(run: Evidence) -> list[str]:
-    findings = [_impossible_q(run), _no_reward(run), _forgotten(run)]
-    if not run.solved:
-        findings.append(_still_exploring(run))
+    unlearned = _goal_not_reached(run) or _no_reward(run)
+    findings = [_impossible_q(run), unlearned, _forgotten(run)]
+    if not run.summary["solved"]:
+        findings += [
+            None if unlearned else _like_random(run),
+            _still_exploring(run),
+            _improving(run),
+        ]
     return [f"Finding: {finding}" for finding in findings if finding]
 
 
@@ -60,7 +67,83 @@ def _no_reward(run: Evidence) -> str | None:
     seen = "No reward was ever seen" if low == 0 else "No reward ever differed from the rest"
     return (
         f"{seen}: all {run.steps:,} steps gave {low:g}, so no action looks better than another. "
+        "If the problem has a goal, the goal was never reached. "
     ) + _advice(run, steps="more --steps", hold="a larger --hold", **more)
+
+
+def _goal_not_reached(run: Evidence) -> str | None:
+    """Only a grid is known to have a goal."""
+    if (
+        "best_start" not in run.summary
+        or run.summary["earned_start"] > 0
+        or run.summary["best_start"] <= 0
+    ):
+        return None
+    rewards = run.curves["episodes"]["reward"]
+    training = ""
+    if not run.settings.reward_noise:
+        training = (
+            f" In training, {np.sum(rewards > 0):,} of {len(rewards):,} episodes ended there."
+        )
+    earned, best = run.summary["earned_start"], run.summary["best_start"]
+    return (
+        f"The goal was never reached by the greedy agent: from the start it earns {earned:z.3g}, "
+        f"and could earn {best:.3g}.{training} "
+    ) + _advice(run, steps="more --steps", random_starts="--random-starts", one_hot="--one-hot")
+
+
+def _like_random(run: Evidence) -> str | None:
+    """The score is not clearly above random play's, and training shows no clear gain either."""
+    score, random = run.summary["score"], run.summary["random_score"]
+    error = np.hypot(*np.nan_to_num([run.summary["score_error"], run.summary["random_error"]]))
+    first, last = _rewards_between(run, 0, 0.1), _rewards_between(run, 0.7, 1)
+    if score > random + 2 * error or (score > random - 2 * error and _clearly_above(last, first)):
+        return None
+    return (
+        f"It is no better than random, as far as these episodes show: it scores {score:.4g}, "
+        f"random play scores {random:.4g}, and chance alone can move the gap by {2 * error:.2g}. "
+        "Check that the observation shows what a good choice depends on, and that actions change "
+        "the reward. Then try more --steps."
+    )
+
+
+def _improving(run: Evidence) -> str | None:
+    """The last fifth of the run added over a quarter of all that was gained."""
+    first, before, last = (
+        _rewards_between(run, *span) for span in ((0, 0.1), (0.6, 0.8), (0.8, 1))
+    )
+    episodes = run.curves["episodes"]
+    exploration = episodes["exploration"][episodes["step"] > 0.6 * run.steps]
+    if not (len(first) and _clearly_above(last, before) and _clearly_above(last, first)):
+        return None
+    # Fewer random actions raise the reward too, so that much of the gain says nothing.
+    from_exploring = np.ptp(exploration) / max(episodes["exploration"][0] - exploration[-1], 1e-9)
+    if last.mean() - before.mean() <= (0.25 + from_exploring) * (last.mean() - first.mean()):
+        return None
+    return (
+        f"It was still improving when it stopped. Episodes averaged {before.mean():.4g} up to step "
+        f"{run.steps * 4 // 5:,}, and {last.mean():.4g} after. Try --steps {2 * run.steps}."
+    )
+
+
+def _rewards_between(run: Evidence, start: float, end: float) -> np.ndarray:
+    """Of the training episodes that ended between these shares of the run."""
+    episodes = run.curves["episodes"]
+    share = episodes["step"] / max(run.steps, 1)
+    return episodes["reward"][(start < share) & (share <= end)]
+
+
+def _clearly_above(one: np.ndarray, other: np.ndarray) -> bool:
+    """By Welch's test, with p below 0.001."""
+    if min(len(one), len(other)) < 2 or one.mean() <= other.mean():
+        return False
+    errors = np.array([x.var(ddof=1) / len(x) for x in (one, other)])
+    if errors.sum() == 0:
+        return True
+    freedom = errors.sum() ** 2 / (errors**2 / [len(one) - 1, len(other) - 1]).sum()
+    return bool(
+        2 * special.stdtr(freedom, (other.mean() - one.mean()) / errors.sum() ** 0.5) < 0.001
+    )
 
 
 def _still_exploring(run: Evidence) -> str | None:
@@ -75,23 +158,14 @@ def _still_exploring(run: Evidence) -> str | None:
 
 def _forgotten(run: Evidence) -> str | None:
     """The last tenth of the run lost over half of what the best tenth had gained on the first."""
-    episodes = run.curves["episodes"]
-    tenth = np.ceil(10 * episodes["step"] / max(run.steps, 1))
-    parts = [episodes["reward"][tenth == i] for i in range(1, 11)]
+    parts = [_rewards_between(run, i / 10, (i + 1) / 10) for i in range(10)]
     known = [(i, part) for i, part in enumerate(parts, 1) if len(part) >= 2]
     if len(known) < 3 or known[-1][0] < 10:
         return None
     first, last = known[0][1], known[-1][1]
     when, best = max(known, key=lambda item: item[1].mean())
     loss, gain = best.mean() - last.mean(), best.mean() - first.mean()
-
-    def beyond_chance(other: np.ndarray) -> bool:
-        from scipy.stats import ttest_ind_from_stats  # slow to import, and seldom needed
-
-        sides = [x for part in (best, other) for x in (part.mean(), part.std(ddof=1), len(part))]
-        return bool(ttest_ind_from_stats(*sides, equal_var=False).pvalue < 0.001)
-
-    if not (loss > gain / 2 and beyond_chance(first) and beyond_chance(last)):
+    if not (loss > gain / 2 and _clearly_above(best, first) and _clearly_above(best, last)):
         return None
     return (
         f"Its best play has been forgotten. Episodes averaged {best.mean():.4g} by step "

@@ -1,12 +1,13 @@
 """Judging on a grid whose rules are known, so that the truth is exact."""
 
+import math
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqnlab.agent.interface import Agent
+from dqnlab.agent.interface import Agent, Player
 from dqnlab.archive import Data
 from dqnlab.envs.exact import Model
 from dqnlab.envs.layout import START, Layout, parse
@@ -16,6 +17,7 @@ from dqnlab.measure.judge import FEWEST_SCORED, Grid, Judge, Landmark
 from dqnlab.palette import ACTIONS, ARROWS
 from dqnlab.settings.lessons import RunSettings
 
+MOST_CELLS, FAINTEST = 400, 0.004
 GOOD_CHANCE = 0.72  # of crossing FrozenLake; the best policies for discounts 0.9 and 0.99 pass it
 
 
@@ -27,6 +29,7 @@ class GridJudge(Judge):
     """The probes are all the cells that the agent can reach."""
 
     grid: Grid
+    time_limit: int
 
     def _use(self, layout: Layout, model: Model, observations: np.ndarray, arrows: str) -> None:
         self.model, self._env = model, self.task.make(None)
@@ -40,11 +43,11 @@ class GridJudge(Judge):
         q, earned = self._of_every_cell(agent)
         return q[self.probes], earned[self.probes]
 
-    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+    def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         """In a large maze, only as many episodes as fit in half of --steps."""
         best = agent.q_values(self.grid.observations).argmax(axis=1)
         moves = dict(zip(map(_key, self.grid.observations), best.tolist(), strict=True))
-        is_certain = np.isin(self.model.chance, (0, 1)).all()
+        is_certain = bool(np.isin(self.model.chance, (0, 1)).all())
         totals, spent, budget = list[float](), 0, max(self.settings.steps // 2, 10_000)
         while len(totals) < episodes and (len(totals) < FEWEST_SCORED or spent < budget):
             observation, _ = self._env.reset(seed=seed + len(totals))
@@ -61,6 +64,10 @@ class GridJudge(Judge):
             totals.append(total)
         return np.array(totals)
 
+    def random_scores(self) -> np.ndarray:
+        rng = np.random.default_rng(self.seeds.score)
+        return self.model.play_at_random(self.start, self.time_limit, rng)
+
     def _of_every_cell(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
         q = agent.q_values(self.grid.observations)
         return q.max(axis=1), self.model.policy_value(q.argmax(axis=1), agent.gamma)
@@ -75,8 +82,30 @@ class MazeJudge(GridJudge):
         super().__init__(
             Task("the maze", maze.for_testing, None, ACTIONS, frames_a_second=4), settings
         )
-        self.maze = maze
+        self.maze, self.time_limit = maze, self.task.make(None).get_wrapper_attr("time_limit")
         self.follow_maze()
+        self.description = self._describe()
+
+    def _describe(self) -> list[str]:
+        maze, lines = self.maze, []
+        if maze.one_hot:
+            lines.append(
+                "The net has an input for each cell. From two coordinates it gives neighbours "
+                "similar values, even when a wall stands between them."
+            )
+        if maze.random_starts:
+            lines.append(
+                "Training episodes are short and begin on a random cell, because random moves from "
+                "S would seldom find the goal. The score is still from S."
+            )
+        if math.prod(maze.shape) > MOST_CELLS or (0 < self.best_start < FAINTEST and not maze.slip):
+            lines.append(
+                f"This maze is past what the lesson learns reliably, which is {MOST_CELLS} cells "
+                f"and a start worth {FAINTEST} or more. It has {math.prod(maze.shape):,} cells, "
+                f"and its start is worth {self.best_start:.2g}. Expect no shortest path. More "
+                "--steps, and a --reward-decay nearer to 1, may help."
+            )
+        return lines
 
     def follow_maze(self) -> None:
         """Take up the maze's present layout."""

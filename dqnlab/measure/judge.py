@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqnlab.agent.interface import Agent
+from dqnlab.agent.interface import Agent, Player
 from dqnlab.archive import Data
 from dqnlab.envs.layout import Layout
 from dqnlab.envs.task import Task
@@ -36,11 +36,22 @@ class Grid(NamedTuple):
     arrows: str  # how each action is drawn
 
 
+class RandomPlayer:
+    """Its Q values are noise, so its greedy action is a random one."""
+
+    def __init__(self, n_actions: int, seed: int) -> None:
+        self.n_actions, self.rng = n_actions, np.random.default_rng([seed, 2])
+
+    def q_values(self, observations: ArrayLike) -> np.ndarray:
+        return self.rng.random((np.shape(observations)[0], self.n_actions))
+
+
 class Judge(ABC):
     """Measures an agent on a task. It draws nothing, saves nothing and leaves training as it is."""
 
     test_label = "tests of the greedy agent"
     scored_episodes = 100
+    random_episodes = 100
     landmark: Landmark | None = None
     grid: Grid | None = None
     description: Sequence[str] = ()  # lines that say how the task was read
@@ -55,7 +66,7 @@ class Judge(ABC):
         """At each probe state: the agent's max Q, and the discounted return that it earns there."""
 
     @abstractmethod
-    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+    def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         """The total reward of greedy episodes, within the time limit."""
 
     def test(self, agent: Agent) -> float:
@@ -76,6 +87,11 @@ class Judge(ABC):
     def score(self, agent: Agent) -> np.ndarray:
         """Episodes that neither training nor the tests have seen."""
         return self.play(agent, self.scored_episodes, self.seeds.score)
+
+    def random_scores(self) -> np.ndarray:
+        """The total reward of some episodes of random play."""
+        player = RandomPlayer(len(self.task.action_names), self.seeds.probes)
+        return self.play(player, self.random_episodes, self.seeds.score)
 
     def assess(self, agent: Agent, score: float, best_test: float) -> Data:
         """Whether the task is solved, and any other numbers of its own."""

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from dqnlab.agent.interface import Agent
+from dqnlab.agent.interface import Agent, Player
 from dqnlab.envs.pendulum import EPISODE, make_pendulum, observe, swing, torques
 from dqnlab.envs.task import Task
 from dqnlab.measure.judge import Judge, Landmark, horizon
@@ -32,12 +32,12 @@ class PendulumJudge(Judge):
         q = agent.q_values(observe(*self.probes)).max(axis=1)
         return q, self._returns(agent, *self.probes, agent.gamma, horizon(agent.gamma))
 
-    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
+    def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         starts = np.random.default_rng(seed).uniform([-np.pi, -1], [np.pi, 1], (episodes, 2))
         return self._returns(agent, starts[:, 0], starts[:, 1], 1.0, EPISODE)
 
     def _returns(
-        self, agent: Agent, angle: np.ndarray, speed: np.ndarray, gamma: float, steps: int
+        self, agent: Player, angle: np.ndarray, speed: np.ndarray, gamma: float, steps: int
     ) -> np.ndarray:
         total = np.zeros(len(angle))
         for step in range(steps):

@@ -5,14 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dqnlab.agent.interface import Agent
+from dqnlab.agent.interface import Agent, Player
 from dqnlab.archive import Data
 from dqnlab.envs import loading
 from dqnlab.envs.problem import Problem
+from dqnlab.envs.reading import from_text
 from dqnlab.envs.task import Task
 from dqnlab.errors import InputError
-from dqnlab.measure.episodes import Episode, Policy, greedy, play_on, true_values
-from dqnlab.measure.judge import FEWEST_SCORED, Judge
+from dqnlab.measure.episodes import (
+    Episode,
+    greedy,
+    play_on,
+    totals_by_measure,
+    true_values,
+    whole_episodes,
+)
+from dqnlab.measure.judge import Judge
 from dqnlab.measure.survey import Survey, sizes, survey
 from dqnlab.settings.lessons import ProblemSettings, Values
 
@@ -60,7 +68,7 @@ class ProblemJudge(Judge):
         self.description = self.survey.lines
         if checkpoint:
             saved = checkpoint["agent"]["keywords"]
-            require_fit(self.problem, self.task.name, saved["n_actions"], saved["n_features"])
+            require_fit(self.problem, self.task.name, saved)
             scaling = {name: saved[name] for name in ("input_mean", "input_std", "q_scale")}
             self.sizes_and_scaling = {**sizes(self.problem), **scaling}
 
@@ -91,28 +99,22 @@ class ProblemJudge(Judge):
         error = lead.std(ddof=1) / math.sqrt(len(lead)) if len(lead) > 1 else 0.0
         return len(lead) > 0 and bool(lead.mean() <= error)
 
-    def play(self, agent: Agent, episodes: int, seed: int) -> np.ndarray:
-        self.scored = self.episodes_of(greedy(agent), episodes, seed, self.settings.steps // 2)
-        if not self._latest[1] or self._latest[0] == agent.learn_step_counter:
-            self._latest = agent.learn_step_counter, self.scored
+    def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
+        self.scored = whole_episodes(
+            self.problem, greedy(agent), episodes, seed, self.settings.steps // 2, self.keep_going
+        )
         return np.array([episode.total for episode in self.scored])
 
-    def episodes_of(self, policy: Policy, count: int, seed: int, budget: float) -> list[Episode]:
-        """Whole episodes: `count`, or as many as fit in the budget, but at least a few."""
-        problem, episodes, spent = self.problem, list[Episode](), 0
-        if not problem.length_is_known:  # see whether the episode in progress ever ends
-            play_on(problem, policy, lambda _: self.keep_going())
-        while len(episodes) < count:
-            if len(episodes) >= FEWEST_SCORED and spent + spent / len(episodes) > budget:
-                break
-            problem.reset(seed=seed + len(episodes))
-            episode = play_on(problem, policy, lambda _: self.keep_going())
-            if not episode.finished:
-                break
-            if len(episode.rewards) <= problem.limit:  # or it has just shown itself to be endless
-                episodes.append(episode)
-                spent += len(episode.rewards)
-        return episodes
+    def score(self, agent: Agent) -> np.ndarray:
+        totals = super().score(agent)
+        if not self._latest[1] or self._latest[0] == agent.learn_step_counter:
+            self._latest = agent.learn_step_counter, self.scored
+        return totals
+
+    def random_scores(self) -> np.ndarray:
+        """From the first look. If no episode ended there, its pace is carried to a whole one."""
+        length = np.mean([len(episode.rewards) for episode in self.scored])
+        return np.array(self.survey.scores or [self.survey.reward_a_step * length])
 
     def assess(self, agent: Agent, score: float, best_test: float) -> Data:
         cut = sum(episode.cut for episode in self.scored)
@@ -146,18 +148,24 @@ class ProblemJudge(Judge):
         return episodes
 
 
-def totals_by_measure(episodes: Sequence[Episode]) -> dict[str, list[float]]:
-    """Each of the user's measures, with its total in each episode."""
-    names = dict.fromkeys(name for episode in episodes for name in episode.measures)
-    return {name: [episode.measures.get(name, 0.0) for episode in episodes] for name in names}
-
-
-def require_fit(problem: Problem, name: str, n_actions: int, n_features: Sequence[int]) -> None:
-    if (problem.actions.n, problem.observations.shape) != (n_actions, tuple(n_features)):
+def require_fit(problem: Problem, name: str, keywords: Values) -> None:
+    """Refuse a problem unlike the one that an agent with these keywords was made for."""
+    ours, n_features = problem.observations, tuple(keywords["n_features"])
+    fits = (problem.actions.n, ours.shape) == (keywords["n_actions"], n_features)
+    made_for = f"{keywords['n_actions']} actions, and observations of shape {n_features}"
+    if keywords.get("reading"):
+        theirs, actions, _ = from_text(keywords["reading"])
+        made_for = f"{actions}. Its observation was {theirs}"
+        alike = [
+            {(x.path, math.prod(x.shape), x.categories) for x in y.parts} for y in (ours, theirs)
+        ]
+        fits = fits and alike[0] == alike[1] and actions.sizes == problem.actions.sizes
+        if fits:
+            problem.observations = theirs  # the same parts, perhaps in another order
+    if not fits:
         raise InputError(
-            f"{name} does not fit the agent. It has {problem.actions.n} actions and observations "
-            f"of shape {problem.observations.shape}, but the agent has {n_actions} actions and "
-            f"takes {tuple(n_features)}."
+            f"{name} does not fit the agent. It has {problem.actions}. Its observation is {ours}. "
+            f"The agent was made for {made_for}."
         )
 
 

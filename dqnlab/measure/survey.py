@@ -7,6 +7,7 @@ import numpy as np
 
 from dqnlab.envs.observations import MASK_KEY
 from dqnlab.envs.problem import Problem
+from dqnlab.envs.reading import Reading
 from dqnlab.measure.episodes import Episode, at_random, play_on
 from dqnlab.settings.lessons import Values
 
@@ -60,7 +61,13 @@ def survey(problem: Problem, training_steps: int) -> tuple[Survey, Values]:
 def sizes(problem: Problem) -> Values:
     shape, dtype = problem.observations.shape, problem.observations.dtype
     image_dtype = dtype if len(shape) == 3 else "uint8"
-    return {"n_actions": problem.actions.n, "n_features": shape, "image_dtype": image_dtype}
+    reading = Reading(problem.observations, problem.actions, problem.mask_source).as_text()
+    return {
+        "n_actions": problem.actions.n,
+        "n_features": shape,
+        "image_dtype": image_dtype,
+        "reading": reading,
+    }
 
 
 def _repeats(problem: Problem, steps: list[tuple[int, int]], rewards: list[float]) -> bool:

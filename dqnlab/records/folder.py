@@ -21,6 +21,8 @@ OUR_FILES = (
     *(SETTINGS, SUMMARY, CHECKPOINT, "agent.npz", "episodes.csv", "learning.csv", "truth.csv"),
     *("curves.png", "values.png", MAZE, "comparison.png", "comparison.pdf", "seeds.csv"),
     *("tests.csv", "bias_map.png", "command.txt", "seeds"),
+    *("table.csv", "table.md", "table.tex", "method.txt", "learning.png", "learning.pdf"),
+    *("episode.csv", "scores.csv"),
 )
 LIBRARIES = ("tensorflow", "numpy", "gymnasium", "ale-py")
 
@@ -48,13 +50,26 @@ def lock(path: Path) -> filelock.BaseFileLock:
     return held
 
 
-def write_settings(path: Path, lesson: str, values: Data) -> None:
-    versions = {"dqnlab": dqnlab.__version__, "python": platform.python_version()}
+def versions() -> dict[str, str]:
+    found = {"dqnlab": dqnlab.__version__, "python": platform.python_version()}
     for name in LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            versions[name] = importlib.metadata.version(name)
-    header = {"format": archive.FORMAT, "lesson": lesson, "versions": versions}
+            found[name] = importlib.metadata.version(name)
+    return found
+
+
+def write_settings(path: Path, lesson: str, values: Data) -> None:
+    header = {"format": archive.FORMAT, "lesson": lesson, "versions": versions()}
     archive.write_json(path / SETTINGS, {**header, **values})
+
+
+def forget_summary(path: Path) -> None:
+    """A run that goes on must not keep the summary of an earlier end."""
+    try:
+        for _ in range(2):  # it may have a stand-in
+            archive.latest(path / SUMMARY).unlink(missing_ok=True)
+    except PermissionError:  # on Windows, while another program has it open
+        archive.write_json(path / SUMMARY, {"format": archive.FORMAT, "interrupted": True})
 
 
 def read_settings(path: Path) -> Data:

@@ -11,6 +11,11 @@ from dqnlab.palette import amount
 LINE_EVERY = 10  # seconds
 
 
+def can_draw_bars() -> bool:
+    """IDLE calls itself a terminal, but cannot redraw a line."""
+    return bool(sys.stderr and sys.stderr.isatty()) and "idlelib" not in sys.modules
+
+
 class Progress(Listener):
     def __init__(self, log: Log) -> None:
         self.log, self.bar = log, tqdm(disable=True)
@@ -23,7 +28,7 @@ class Progress(Listener):
             bar_format="{percentage:3.0f}%|{bar:10}| {desc} [{elapsed}]",
             dynamic_ncols=True,
             leave=False,
-            disable=log.settings.explain or not sys.stderr.isatty(),
+            disable=log.settings.explain or not can_draw_bars(),
         )
         self._last = log.steps_done, log.seconds
 

@@ -44,7 +44,10 @@ class Recorder(Listener):
             with archive.reading(self.path / folder.CHECKPOINT):
                 self._edits = find_edits(log.settings, log.checkpoint, fingerprint)
         elif (self.path / folder.SUMMARY).exists():
-            raise InputError(f"{self.path} has lost its {folder.CHECKPOINT}, so it cannot go on.")
+            raise InputError(
+                f"{self.path} has lost its {folder.CHECKPOINT}, or is part of a study, "
+                "so it cannot go on."
+            )
         if self._edits.task_changed:
             log.checkpoint |= {"env": None, "judge": None}
             return
@@ -74,7 +77,7 @@ class Recorder(Listener):
         folder.write_settings(
             self.path, self.lesson.name, {"script": self.script, **vars(log.settings)}
         )
-        (self.path / folder.SUMMARY).unlink(missing_ok=True)  # it would describe an earlier end
+        folder.forget_summary(self.path)
         self.on_change()
         self._start_files()
         self._last_good = log.agent.get_state(memory=False)

@@ -61,11 +61,15 @@ def pack(settings: RunSettings) -> bytes | None:
     """The contents of the user's file, for a machine that cannot see it."""
     if name := settings.marked(MAZE_FILE):
         return str(layout.load(vars(settings)[name])).encode()
-    if (name := settings.marked(ENVIRONMENT)) and (file := split(vars(settings)[name])[0]):
-        if not file.is_file():
-            raise InputError(f"{file} does not exist. Check the path.")
-        return file.read_bytes()
-    return None
+    name = settings.marked(ENVIRONMENT)
+    return pack_code(vars(settings)[name]) if name else None
+
+
+def pack_code(name: str) -> bytes | None:
+    file, _ = split(name)
+    if file and not file.is_file():
+        raise InputError(f"{file} does not exist. Check the path.")
+    return file.read_bytes() if file else None
 
 
 def unpack(settings: S, contents: bytes | None, scratch: Path) -> S:
@@ -73,12 +77,17 @@ def unpack(settings: S, contents: bytes | None, scratch: Path) -> S:
     if contents and (name := settings.marked(MAZE_FILE)):
         (scratch / folder.MAZE).write_bytes(contents)
         return settings.changed(**{name: str(scratch / folder.MAZE)})
-    if contents and (name := settings.marked(ENVIRONMENT)):
-        file, rest = split(vars(settings)[name])
-        if file and not (file.is_file() and file.read_bytes() == contents):
-            (scratch / file.name).write_bytes(contents)  # another machine, or since edited
-            return settings.changed(**{name: f"{scratch / file.name}:{rest}"})
+    if name := settings.marked(ENVIRONMENT):
+        return settings.changed(**{name: unpack_code(vars(settings)[name], contents, scratch)})
     return settings
+
+
+def unpack_code(name: str, contents: bytes | None, scratch: Path) -> str:
+    file, rest = split(name)
+    if not (file and contents) or (file.is_file() and file.read_bytes() == contents):
+        return name
+    (scratch / file.name).write_bytes(contents)  # another machine, or since edited
+    return f"{scratch / file.name}:{rest}"
 
 
 def _marker(name: str) -> Path:

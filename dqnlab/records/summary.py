@@ -1,12 +1,11 @@
 """A finished run in numbers, words and pictures."""
 
-import math
-
 import numpy as np
 
 from dqnlab import archive
 from dqnlab.agent.interface import Agent
 from dqnlab.archive import Data
+from dqnlab.intervals import mean_and_error
 from dqnlab.log import Log
 from dqnlab.measure.curves import COLUMNS
 from dqnlab.measure.findings import Evidence, diagnose
@@ -18,10 +17,9 @@ from dqnlab.plots.grids import draw_values
 
 def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, seconds: float) -> Data:
     """The contents of summary.json. `agent` is the saved one, and `scores` are its episodes."""
-    score = scores.mean() if len(scores) else math.nan  # Ctrl-C can come before any has ended
-    found = log.judge.assess(agent, score, log.best_score)
-    run = Evidence(log.settings, log.curves, log.steps_done, log.exploration, bool(found["solved"]))
-    return {
+    score, error = mean_and_error(scores)  # Ctrl-C can come before any episode has ended
+    random, random_error = mean_and_error([] if log.stopped else log.judge.random_scores())
+    summary = {
         "format": archive.FORMAT,
         "steps": log.steps_done,
         "steps_allowed": log.settings.steps,
@@ -31,12 +29,15 @@ def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, secon
         "changes": log.changes,
         "agent_step": agent_step,
         "score": score,
-        "score_error": scores.std(ddof=1) / math.sqrt(len(scores)) if len(scores) > 1 else math.nan,
+        "score_error": error,
         "scored_episodes": len(scores),
+        "random_score": random,
+        "random_error": random_error,
         "reward_100": log.curves.reward_100,
-        **found,
-        "findings": [] if log.stopped else diagnose(run),
+        **log.judge.assess(agent, score, log.best_score),
     }
+    run = Evidence(log.settings, log.curves, log.steps_done, log.exploration, summary)
+    return {**summary, "findings": [] if log.stopped else diagnose(run)}
 
 
 def in_words(summary: Data, episode_word: str) -> list[str]:
@@ -52,6 +53,8 @@ def in_words(summary: Data, episode_word: str) -> list[str]:
         f"and {summary['seconds']:.1f} s. The saved agent, from step {summary['agent_step']:,}, "
         f"{score}."
     ]
+    if not summary["interrupted"]:
+        lines[0] += f" Random play scores {amount(summary['random_score'])}."
     if measures := summary.get("measures"):
         each = ", ".join(f"{name} {amount(total)}" for name, total in measures.items())
         lines.append(f"Its measures, added up over an episode: {each}.")

@@ -20,6 +20,15 @@ DISCRETISE = (
     "DQN picks from a list of actions, so a continuous space must be discretised: wrap the "
     "environment in gymnasium.wrappers.DiscretizeAction(env, bins=11)."
 )
+# What the tutorial's other scripts use, and what to write here instead.
+TUTORIAL_NAMES = {
+    "DoubleDQN": "Import DeepQNetwork, and write DeepQNetwork(..., double_q=True).",
+    "DuelingDQN": "Import DeepQNetwork, and write DeepQNetwork(..., dueling=True).",
+    "DQNPrioritizedReplay": "Import DeepQNetwork, and write DeepQNetwork(..., prioritized=True).",
+    "sess": "Leave out sess=, and delete the tf.Session, tf.variable_scope and initializer lines: "
+    "each agent has its own session, RL.sess.",
+    "q": "Write RL.q_his, which has the mean max Q of each update, or call RL.plot_q().",
+}
 SHAPE = Range(
     lambda x: valid.is_list(x, valid.is_whole) and len(x) in (1, 3),
     "a vector's length, or an image's (frames, height, width)",
@@ -81,6 +90,9 @@ class Hyperparameters(TargetRule):
     to `e_greedy`."""
     dueling: bool = False
     """Learn a state's value apart from each action's advantage."""
+    value_scale: Positive = 1
+    """With `dueling`, a factor on the value head. A value adds up many rewards, so it is far larger
+    than an advantage. With a factor, the shared layers need not grow to reach it."""
     prioritized: bool = False
     """Replay surprising steps more often: in proportion to (abs(TD error) / q_scale + 0.001)
     ^ 0.6."""
@@ -92,6 +104,9 @@ class Hyperparameters(TargetRule):
     it so that 1 is reached at the end of the run."""
     n_step: Count = 1
     """Real rewards to add up before trusting the target net."""
+    cut_returns: bool = False
+    """End such a sum before a random action, so that exploring does not count against the greedy
+    policy."""
     hold: Count = 1
     """Above 1, each decision to explore or not, and the random action, stands for a while: n steps
     or more with chance 1 / n, up to `hold`, and never past the episode's end. Held actions get
@@ -112,8 +127,13 @@ class Hyperparameters(TargetRule):
     """Clip the whole gradient to this length."""
     tau: Annotated[float, RATE] | None = None
     """Instead of replacing the target net, move it this far toward the eval net each update."""
+    input_squash: Positive | None = None
+    """Scaled inputs larger than this grow only as their logarithm, so that none drowns the rest."""
+    fit_q_scale: bool = False
+    """Change `q_scale` if the rewards turn out to be far larger or smaller than it."""
     threads: Whole = 1
-    """Threads for the arithmetic; 0 is every core. A conv net's rounding depends on it."""
+    """Threads for the arithmetic; 0 is every core. A conv net's rounding depends on it. If
+    your program ran TensorFlow before its first agent, your program's threads are used."""
 
 
 @dataclass(kw_only=True)
@@ -140,14 +160,15 @@ class Keywords(Hyperparameters):
     q_scale: Annotated[float, SCALE] = 1
     """The size of a usual reward. The net learns Q in these units, so rewards of 0.001 or 1,000
     are learned like rewards of 1. Q and the cost keep the rewards' own units."""
+    reading: str | None = None
+    """How `dqnlab train` read a problem's observations and actions. It is there for `act`."""
 
     @classmethod
     def read(cls, arguments: Mapping[str, object], more: Mapping[str, object]) -> Self:
         """From the constructor's named arguments and its others, in any of the allowed forms."""
         if unknown := sorted(set(more) - set(NAMES)):
-            raise TypeError(
-                f"DeepQNetwork has no keyword {unknown[0]!r}. It has: {', '.join(NAMES)}."
-            )
+            advice = TUTORIAL_NAMES.get(unknown[0], f"It has: {', '.join(NAMES)}.")
+            raise TypeError(f"DeepQNetwork has no keyword {unknown[0]!r}. {advice}")
         given = {name: valid.plain(x) for name, x in {**arguments, **more}.items() if name in NAMES}
         if hasattr(given["n_actions"], "low"):  # a Gymnasium Box
             raise InputError(f"n_actions is {given['n_actions']}. {DISCRETISE}")

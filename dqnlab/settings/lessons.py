@@ -1,5 +1,6 @@
 """The settings that all lessons share. Each lesson's dataclass adds to these and sets defaults."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -33,6 +34,8 @@ class _StartsFromPreset(type):
     def __call__(cls: Any, **given: object) -> Any:
         preset = given.get("preset", "default")
         valid.check("preset", preset, valid.one_of("default", *cls.presets))
+        if len(given) == len(dataclasses.fields(cls)):  # nothing is left to choose
+            return super().__call__(**given)
         start = cls.defaults_for(given) if preset == "default" else cls.presets[preset]
         if "steps" in given:  # it wins over a preset that would stop sooner
             start = {**start, "episodes": None}
@@ -76,8 +79,14 @@ class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
         return next((name for name, hints in found if mark in valid.parts_of(hints[0])), None)
 
     def extended(self, steps: int) -> Self:
-        """With a new total of steps, and nothing else to stop it sooner."""
-        return self.changed(steps=steps, episodes=None)
+        """With a new total of steps, and nothing else to stop it sooner. A learning rate that
+        was to fall by the old end now falls by the new one."""
+        before, after = (self.defaults_for({**vars(self), "steps": x}) for x in (self.steps, steps))
+        follows_steps = (
+            "lr_schedule" in before and before["lr_schedule"] == vars(self)["lr_schedule"]
+        )
+        schedule = {"lr_schedule": after["lr_schedule"]} if follows_steps else {}
+        return self.changed(steps=steps, episodes=None, **schedule)
 
     @property
     def seeds(self) -> Seeds:
@@ -121,6 +130,17 @@ class AgentSettings(keywords.Hyperparameters, RunSettings):
         if self.prioritized and self.priority_beta_increment is None:  # to 1, as in the paper
             values["priority_beta_increment"] = (1 - self.priority_beta) / self.updates
         return values
+
+    @classmethod
+    def scheduled(cls, values: Values, explore_for: float, slow_down_from: float) -> Values:
+        """These values, and schedules that follow their steps. Both numbers are shares of the run:
+        exploration falls over the first, and the learning rate after the second."""
+        whole = cls.from_saved(values)
+        return {
+            **values,
+            "e_greedy_increment": whole.e_greedy / (explore_for * whole.updates),
+            "lr_schedule": ((slow_down_from * whole.updates, 1.0), (whole.updates, 0.02)),
+        }
 
     @property
     def updates(self) -> int:

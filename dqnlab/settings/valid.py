@@ -87,7 +87,8 @@ class Checked:
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, object]) -> Self:
-        return cls(**{name: plain(x) for name, x in saved.items() if name in declarations(cls)})
+        """A setting that was not saved did not exist then, so it has its declared default."""
+        return cls(**{x.name: plain(saved.get(x.name, x.default)) for x in dataclasses.fields(cls)})
 
     def changed(self, **values: Any) -> Self:
         return dataclasses.replace(self, **values)

@@ -1,12 +1,12 @@
 """A comparison's settings, and the plan that they stand for."""
 
 import dataclasses
-import shlex
 from dataclasses import dataclass
 from typing import Annotated
 
 from tyro.conf import arg
 
+from dqnlab import shell
 from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.records import sources
@@ -69,7 +69,7 @@ class ComparisonSettings(SweepSettings):
             if name not in (*INCIDENTAL, "lesson_flags") and value != setting.default:
                 values = value if isinstance(value, tuple) else [value]
                 words += ["--" + name.replace("_", "-"), *map(str, values)]
-        return shlex.join(words)
+        return shell.join(words)
 
 
 def plan_comparison(settings: ComparisonSettings, lesson: AnyLesson) -> Plan:
@@ -138,12 +138,12 @@ def _settings_of_cell(lesson: AnyLesson, given: Values) -> RunSettings:
     start = {"steps": lesson.comparison_steps} if lesson.comparison_steps else {}
     if lesson.settings(**given).episodes:  # a preset that counts them would end the arms apart
         start = start or {"steps": lesson.settings(**{**given, "preset": "default"}).steps}
-    settings: RunSettings = lesson.settings(**{**start, **given, **lesson.without_tests})
+    values = {**start, **given, **lesson.without_tests, "episodes": None, "show": False}
+    settings: RunSettings = lesson.settings(**values)
     checks = min(CHECKS, max(10, settings.steps // settings.check_every))
-    settings = settings.changed(
-        episodes=None, show=False, check_every=max(settings.steps // checks, 1)
-    )
+    values["check_every"] = max(settings.steps // checks, 1)
     if settings.learning_starts >= settings.steps:  # or the agents would never learn
-        settings = settings.changed(learn_after=settings.steps // 4)
+        values["learn_after"] = settings.steps // 4
+    settings = lesson.settings(**values)
     lesson.judge(settings).task.make(None).close()  # a bad task is refused before any run
     return settings

@@ -14,7 +14,7 @@ from dqnlab.lesson import AnyLesson
 from dqnlab.records import sources
 from dqnlab.settings import valid
 from dqnlab.settings.lessons import RunSettings
-from dqnlab.studies.trial import Key, Trial
+from dqnlab.studies.trial import BiasTrial, Key, Trial
 
 ALIASES = {"discount": "reward_decay", "replace_interval": "replace_target_iter"}
 # These change where or how the runs are made, and none of their numbers.
@@ -74,7 +74,14 @@ class Plan:
     def trial(self, key: Key) -> Trial:
         settings = self.cells[key.arm, key.value]
         seeded = settings.changed(seed=settings.seed + key.seed)
-        return Trial(self.lesson, seeded, self.files[key.arm, key.value])
+        return self._trial(key, seeded, self.files[key.arm, key.value])
+
+    def _trial(self, key: Key, settings: RunSettings, file: bytes | None) -> Trial:
+        return BiasTrial(self.lesson, settings, file)
+
+    def to_time(self, keys: Sequence[Key]) -> list[Key]:
+        """The runs whose time is worth telling the user beforehand."""
+        return list(keys) if self.lesson.slow else []
 
     def cells_to_save(self) -> list[Data]:
         return [

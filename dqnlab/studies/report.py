@@ -56,9 +56,7 @@ def report(settings: ComparisonSettings, runs: Runs, differences: np.ndarray) ->
         "seeds": seeds,
         "compared": compared_setting(plan.lesson.settings, settings),
         **_findings(overall, differences.mean(axis=0)),
-        "failed": [
-            {"run": plan.name(k), "seed": k.seed, "error": e} for k, e in runs.failed.items()
-        ],
+        "failed": runs.failures,
         "updates": sum(result["updates"] for result in results.values()),
         "run_seconds": sum(result["seconds"] for result in results.values()),
     }

@@ -1,8 +1,6 @@
 """The one mechanism that trains arms over seeds. It keeps each finished run, and goes on where it
 was stopped."""
 
-import math
-import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -15,15 +13,17 @@ from dqnlab import archive
 from dqnlab.archive import Data
 from dqnlab.envs.loading import split
 from dqnlab.errors import InputError
-from dqnlab.log import Log
 from dqnlab.records import folder
+from dqnlab.records.progress import can_draw_bars
 from dqnlab.settings.lessons import RunSettings, Values
 from dqnlab.settings.valid import ENVIRONMENT, MAZE_FILE
+from dqnlab.shell import dqnlab_command
 from dqnlab.signals import interrupt, on_stop_signal
 from dqnlab.studies import migration
 from dqnlab.studies.plan import Plan, SweepSettings, result_file
 from dqnlab.studies.sweep import sweep
-from dqnlab.studies.trial import Key, Trial
+from dqnlab.studies.timing import how_long
+from dqnlab.studies.trial import Key
 
 
 class Runs:
@@ -62,7 +62,7 @@ class Runs:
         if error and self.results:
             print(
                 f"\n{len(self.results)} finished runs are kept. To go on: "
-                f"dqnlab resume {shlex.quote(str(self.path))}"
+                + dqnlab_command("resume", self.path)
             )
 
     def train(self, keys: Sequence[Key]) -> dict[Key, Data]:
@@ -76,9 +76,9 @@ class Runs:
             f"Training {', '.join(plan.arms)}: {len(keys)} runs{kept}, {where}, in {self.path}",
             flush=True,
         )
-        if todo and plan.lesson.slow:
-            self._say_how_long(list(todo.values()), jobs)
-        quiet = True if settings.explain else None  # None: a bar only in a terminal
+        if timed := plan.to_time(list(todo)):
+            print(how_long([todo[key] for key in timed], jobs, settings.cluster), flush=True)
+        quiet = settings.explain or not can_draw_bars()
         with (
             tqdm(total=len(keys), initial=len(self.results), unit="run", disable=quiet) as bar,
             closing(sweep(todo, jobs, settings.cluster, settings.explain)) as finished,
@@ -88,12 +88,19 @@ class Runs:
                     self.failed[key] = str(result)
                     bar.write(f"FAILED: {plan.name(key)}: {result}")
                 else:
+                    result = todo[key].keep(self.path, result)
                     archive.write(result_file(self.path, key), "trial", result)
                     self.results[key] = result
                     if bar.disable:
                         print(f"{plan.name(key)}: score {result['score']:.4g}", flush=True)
                 bar.update()
         return self.results
+
+    @property
+    def failures(self) -> list[Data]:
+        return [
+            {"run": self.plan.name(x), "seed": x.seed, "error": self.failed[x]} for x in self.failed
+        ]
 
     @property
     def complete_seeds(self) -> list[int]:
@@ -112,34 +119,31 @@ class Runs:
         for found in cells:
             cell = found["arm"], found["value"]
             theirs = _numbers_of(plan.lesson.settings.from_saved(found["settings"]))
-            if cell not in plan.cells or theirs != _numbers_of(plan.cells[cell]):
+            if cell not in plan.cells:
                 folder.refuse_if_used(self.path)
+            for name, value in _numbers_of(plan.cells[cell]).items():
+                if theirs[name] != value:
+                    raise InputError(
+                        f"{self.path} already holds a run of {cell[0]} with {name}={theirs[name]}, "
+                        f"and not {value}. Give the same flags as before, or another --out."
+                    )
             if found["file"] != plan.fingerprint(cell):
                 raise InputError(
-                    f"The task's file has changed since {self.path} was made, so its runs no "
+                    f"A file of yours has changed since {self.path} was made, so its runs no "
                     "longer compare. Restore the file, or choose another --out."
                 )
         if not set(migration.saved_seeds(saved)) <= set(plan.seeds):
             raise InputError(f"{self.path} already has other seeds, or more. Choose another --out.")
         migration.rename_results(self.path, saved, cells)
 
-    def _say_how_long(self, trials: list[Trial], jobs: int) -> None:
-        """Time a short stretch of learning, and scale it up."""
-        whole = trials[0].settings
-        steps = min(whole.steps, 800)
-        log = Log(whole.changed(steps=steps, learn_after=0, check_every=2 * steps))
-        self.plan.lesson.train(log.settings, log)
-        speed = log.curves["learning"]["speed"][1:].mean() if steps > 10 else math.inf
-        # A run alone keeps two cores busy, so runs side by side each go slower.
-        crowding = max(1, 2 * jobs / joblib.cpu_count())
-        minutes = math.ceil(len(trials) / jobs) * (whole.steps / speed * crowding + 30) / 60
-        where = " on this machine alone" if self.settings.cluster else ""
-        print(f"This will take about {math.ceil(minutes)} minutes{where}.", flush=True)
-
 
 def _numbers_of(settings: RunSettings) -> Values:
     """The settings that decide a run's numbers. A user's file counts by its contents instead."""
-    values: Values = {**vars(settings), settings.marked(MAZE_FILE) or "out": None}
+    values: Values = {
+        "steps": settings.steps,
+        **vars(settings),
+        settings.marked(MAZE_FILE) or "out": None,
+    }
     if name := settings.marked(ENVIRONMENT):
         values[name] = split(values[name])[1]
     return values

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import joblib
 
+from dqnlab.agent.tf1 import own_the_process
 from dqnlab.archive import Data
 from dqnlab.errors import InputError
+from dqnlab.signals import CTRL_C
 from dqnlab.studies.trial import Key, Trial
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ def sweep(
             stack.enter_context(_connect(cluster))
             stack.enter_context(joblib.parallel_config(backend="dask", wait_for_workers_timeout=30))
         else:
-            stack.enter_context(joblib.parallel_config(backend="loky", initializer=_ignore_ctrl_c))
+            stack.enter_context(joblib.parallel_config(backend="loky", initializer=_start_worker))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="joblib")  # it remarks on an interrupted sweep
         parallel = joblib.Parallel(
@@ -60,9 +62,11 @@ def _attempt(key: Key, trial: Trial, explain: bool = False) -> tuple[Key, Data |
         return key, RuntimeError(f"{type(error).__name__}: {error}")
 
 
-def _ignore_ctrl_c() -> None:
+def _start_worker() -> None:
     """The terminal sends Ctrl-C to every worker, but it is the parent that ends them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in CTRL_C:
+        signal.signal(number, signal.SIG_IGN)
+    own_the_process()
 
 
 def _connect(address: str) -> "Client":
@@ -70,7 +74,7 @@ def _connect(address: str) -> "Client":
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--cluster needs Dask. In the checkout: pip install '.[cluster]'"
+            '--cluster needs Dask. In the checkout: pip install ".[cluster]"'
         ) from None
     try:
         return Client(address, timeout=10)

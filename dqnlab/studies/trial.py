@@ -1,6 +1,7 @@
 """One run of one arm. It carries all that it needs, so any machine can do it."""
 
 import tempfile
+from abc import ABC, abstractmethod
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dqnlab.agent.interface import Agent
 from dqnlab.agent.update import Update
 from dqnlab.archive import Data
 from dqnlab.classroom.explain import Explainer
@@ -30,23 +32,41 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(ABC):
     lesson: AnyLesson
     settings: RunSettings
     file: bytes | None  # the maze, or the source of the user's environment
 
     def run(self, explain: bool = False) -> Data:
-        """Train, and return the curves and numbers as plain data."""
+        """The curves and numbers, as plain data."""
         with (
             tempfile.TemporaryDirectory() as scratch,
             closing(Log(sources.unpack(self.settings, self.file, Path(scratch)))) as log,
         ):
-            sampler = RuleSampler(log)
-            log.listeners += [sampler, Explainer(log)] if explain else [sampler]
-            agent = self.lesson.train(log.settings, log)
-            if log.stopped:
-                raise KeyboardInterrupt
-            _, scores = log.choose_and_score(lambda: agent)
+            log.listeners += [Explainer(log)] * explain
+            return self._measure(log, Path(scratch))
+
+    def keep(self, home: Path, result: Data) -> Data:
+        """In the main process: write this run's own files. Returns what is left to be kept."""
+        return result
+
+    @abstractmethod
+    def _measure(self, log: Log, scratch: Path) -> Data: ...
+
+    def _train(self, log: Log) -> Agent:
+        agent = self.lesson.train(log.settings, log)
+        if log.stopped:
+            raise KeyboardInterrupt
+        return agent
+
+
+class BiasTrial(Trial):
+    """A run of a comparison: Q beside the truth, all through training."""
+
+    def _measure(self, log: Log, scratch: Path) -> Data:
+        log.listeners.append(sampler := RuleSampler(log))
+        agent = self._train(log)
+        _, scores = log.choose_and_score(lambda: agent)
         truth, learning = log.curves["truth"], log.curves["learning"]
         if log.judge.checks_between_episodes:  # so each seed has its own steps; give them the same
             every, end = log.settings.check_every, log.settings.steps

@@ -197,3 +197,25 @@ def test_the_reset_of_a_vector_environment_is_not_stored_as_a_move(mode):
         s, moves = s_, moves + r.sum()  # each real move earns 1
     assert agent.memory_counter == moves == agent.memory["r"].sum()
     assert (moves < 300) == (mode == "NextStep")
+
+
+def test_without_the_private_call_an_agent_learns_the_same(monkeypatch):
+    def costs():
+        agent = fill(DeepQNetwork(3, 4, seed=0))
+        return [agent.learn().cost for _ in range(5)], len(agent.sess._calls)
+
+    fast = costs()
+    monkeypatch.setattr("dqnlab.agent.session.PRIVATE_CALL", "_that_is_gone")
+    assert costs() == (fast[0], 0) and fast[1] > 0
+
+
+def test_the_tutorials_other_names_say_what_to_write_instead():
+    for name, keyword in dict(
+        DoubleDQN="double_q", DuelingDQN="dueling", DQNPrioritizedReplay="prioritized"
+    ).items():
+        with pytest.raises(ImportError, match=f"{keyword}=True"):
+            exec(f"from RL_brain import {name}")
+    with pytest.raises(TypeError, match="Leave out sess="):
+        DeepQNetwork(2, 2, sess=None)
+    with pytest.raises(AttributeError, match="q_his"):
+        _ = DeepQNetwork(2, 2).q

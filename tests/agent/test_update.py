@@ -213,3 +213,36 @@ def test_prioritized_draws_do_not_depend_on_the_rewards_units():
         return [agent.learn().rows.tolist() for _ in range(20)]
 
     assert draws(2.0**-10) == draws(1)
+
+
+def test_a_cut_return_stops_before_a_random_action():
+    agent = DeepQNetwork(2, 1, reward_decay=0.5, n_step=3, cut_returns=True)
+    for reward, agent.epsilon in ((1, 0), (2, 1), (4, 0), (8, 1), (16, 1)):  # 0 makes it random
+        agent.store_transition([0], agent.choose_action([0]), reward, [0], False)
+    assert agent.memory["r"][:5].tolist() == [1 + 1, 2, 4 + 4 + 4, 8 + 8, 16]
+    assert agent.memory["discount"][:5].tolist() == [0.25, 0.5, 0.125, 0.25, 0.5]
+
+
+def test_the_value_head_is_scaled_and_large_inputs_are_squashed():
+    agent = DeepQNetwork(1, 1, dueling=True, value_scale=10, input_squash=2, seed=0)
+    w1, b1, w_value, b_value, _, _ = weights(agent)
+    x = np.array([[0.01], [1e6]])
+    value = forward([w1, b1, w_value, b_value], 2 * np.arcsinh(x / 2))[1]
+    np.testing.assert_allclose(agent.q_values(x), 10 * value, rtol=1e-4)
+
+
+@pytest.mark.parametrize("prize", [1e-5, 1e6])
+def test_q_scale_follows_a_reward_that_comes_late(prize):
+    agent = DeepQNetwork(2, 1, hidden=(16, 16), optimizer="adam", fit_q_scale=True, seed=0)
+    agent.store_transition([0], 0, 0, [0], True)
+    agent.learn()
+    before = agent.q_values([[0]])
+    agent.store_transition([0], 1, prize, [0], True)
+    if prize > 1:
+        np.testing.assert_allclose(agent.q_values([[0]]), before, rtol=1e-4)
+    for _ in range(600):
+        agent.learn()
+    agent.save("agent.npz")
+    assert DeepQNetwork.load("agent.npz").q_values([[0]])[0] / prize == pytest.approx(
+        [0, 1], abs=0.02
+    )

@@ -7,13 +7,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import outcome, rows, summary
+from helpers import ROOT, outcome, rows, summary
 from matplotlib.figure import Figure
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import run_cartpole
 import run_frozenlake
+import run_gym
 import run_maze
 from dqnlab.__main__ import main
 from dqnlab.log import Log
@@ -160,3 +161,37 @@ def test_runs_are_plotted_after_a_spreadsheet_has_saved_them_again(recwarn):
     file.write_text(lines[0] + "\n1;2;3 %;4;5;6\n")
     with pytest.raises(SystemExit, match="line 2: '3 %' is not a plain number"):
         main(["plot", "张三"])
+
+
+def test_a_larger_maze_is_solved_and_says_what_it_does_differently(capsys):
+    main("maze --layout rooms --no-show --out run".split())
+    printed = capsys.readouterr().out
+    assert summary("run")["solved"] and summary("run")["findings"] == []
+    assert (
+        "an input for each cell" in printed and "random cell" in printed and "past" not in printed
+    )
+    assert DeepQNetwork.load("run").n_features == 25
+    Path("huge.txt").write_text("S" + "\n".join(["." * 45] * 45)[1:-1] + "G")
+    main("maze --layout huge.txt --steps 10 --no-show".split())
+    assert "past what the lesson learns" in capsys.readouterr().out.split("10 steps")[0]
+
+
+@pytest.mark.parametrize("steps", [2_000, 9_000])
+def test_the_schedules_follow_the_steps(steps):
+    settings = run_gym.Settings(env="CartPole-v1", steps=steps, hidden=(4,), test_every=None)
+    agent = run_gym.train(settings, log := Log(settings))
+    learning = log.curves["learning"]
+    assert learning["exploration"][learning["step"] > 0.4 * steps] == pytest.approx(0.1)
+    assert agent.current_learning_rate == pytest.approx(0.02 * agent.lr)
+    assert settings.extended(50_000).lr_schedule[-1][0] == settings.changed(steps=50_000).updates
+
+
+def test_the_defaults_find_the_path_beside_a_drop():
+    main(
+        [
+            "train",
+            f"{ROOT}/benchmarks/problems/practice.py:Ledge",
+            *"--steps 30000 --out run".split(),
+        ]
+    )
+    assert summary("run")["score"] == 20 - 10

@@ -13,6 +13,7 @@ from dqnlab.__main__ import main
 from dqnlab.envs import adapt
 from dqnlab.envs.actions import Actions
 from dqnlab.envs.loading import construct, read_arguments
+from dqnlab.records import sources
 from RL_brain import DeepQNetwork
 
 
@@ -22,6 +23,7 @@ from RL_brain import DeepQNetwork
         *[(AS_WRITTEN, x, "", 10) for x in ("SharedWorld", "OneLicence", "ArrayReward", "Plain")],
         *[(AS_WRITTEN, x, "", 10) for x in ("MaskMethod", "MaskInObservation", "TwoDials")],
         (AS_WRITTEN, "NeedsArguments", "--env-args prize=2.5 name=north", 25),
+        (AS_WRITTEN, "Savings", "--steps 8000", 30),
         (AS_WRITTEN, "Season", "", 2_500),
         (AS_WRITTEN, "Planes", "--steps 2000", 10),
         *[(MORE, x, "", 10) for x in ("MaskedDials", "FloatImage")],
@@ -177,12 +179,12 @@ def test_every_form_of_a_mask_for_dials_means_the_same():
     assert [actions.number(actions.own(a)) for a in range(6)] == list(range(6))
 
 
-def test_a_strangers_run_cannot_have_code_run(tmp_path):
+def test_a_strangers_run_cannot_have_code_run():
     mine = Path(shutil.copy(AS_WRITTEN, "my_env.py"))
     train("Cue", "--steps 50", file=mine)
     main("double --task my_env.py:Cue --steps 50 --seeds 1 --jobs 1 --out pair".split())
     main(["play", "run"])
-    shutil.rmtree(tmp_path / "state")  # as on another machine
+    sources._marker(f"{mine.resolve()}:Cue").unlink()  # as on another machine
     mine.write_text(mine.read_text() + "\nopen('ran', 'w').close()")
     for command in ("play run", "resume run --steps 60", "resume pair --seeds 2"):
         with pytest.raises(SystemExit, match="code that you have not run"):

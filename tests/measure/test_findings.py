@@ -1,6 +1,9 @@
 """What a run says when it has not learned."""
 
+from pathlib import Path
+
 import numpy as np
+import pytest
 from helpers import MORE, summary, train
 
 from dqnlab.__main__ import main
@@ -38,4 +41,28 @@ def test_noise_alone_is_not_called_forgetting():
         curves, rng = Curves(), np.random.default_rng(seed)
         curves.reward_range = [0, 1]
         curves.rows["episodes"] = [(i, i, rng.exponential(), 1, 0, 0) for i in range(1, 301)]
-        assert diagnose(Evidence(RunSettings(), curves, 300, 0.1, solved=True)) == []
+        assert diagnose(Evidence(RunSettings(), curves, 300, 0.1, {"solved": True})) == []
+
+
+def test_a_run_that_is_no_better_than_random_is_told_so(capsys):
+    found = train("Hopeless", file=MORE)
+    assert found["random_score"] == pytest.approx(10 / 3, abs=0.8)
+    assert ["no better than random" in x for x in found["findings"]] == [True]
+    assert "Random play scores 3." in capsys.readouterr().out
+
+
+def test_a_maze_whose_goal_was_never_reached_is_told_so():
+    Path("far.txt").write_text("S" + "." * 28 + "G")
+    main("maze --layout far.txt --steps 600 --no-random-starts --out run".split())
+    assert "The goal was never reached" in summary("run")["findings"][0]
+
+
+@pytest.mark.parametrize(("levels_off", "told"), [(300, True), (120, False)])
+def test_a_run_that_was_still_improving_is_told_so(levels_off, told):
+    curves, rng = Curves(), np.random.default_rng(0)
+    curves.reward_range = [0, 1]
+    rewards = np.minimum(np.arange(300), levels_off) ** 1.5 + rng.normal(size=300)
+    curves.rows["episodes"] = [(i, i, x, 1, 0, 0.1) for i, x in enumerate(rewards, 1)]
+    scores = dict(solved=None, score=9, score_error=0, random_score=0, random_error=0)
+    findings = diagnose(Evidence(RunSettings(), curves, 300, 0.1, scores))
+    assert ["still improving" in x and "--steps 600" in x for x in findings] == [True] * told

@@ -12,9 +12,9 @@ import run_frozenlake
 import run_gym
 import run_pendulum
 from dqnlab.__main__ import main
-from dqnlab.api import Problem, ProblemJudge
+from dqnlab.api import Problem
 from dqnlab.envs.pendulum import make_pendulum
-from dqnlab.measure.episodes import Episode, greedy, true_values
+from dqnlab.measure.episodes import Episode, greedy, true_values, whole_episodes
 from maze_env import MazeEnv
 from RL_brain import DeepQNetwork
 
@@ -96,9 +96,9 @@ class Biased:
 @pytest.mark.parametrize("name", ["Inventory", "Admission", "River", "KeyAndDoor"])
 def test_test_episodes_show_the_exact_bias_despite_a_time_limit(name, bias):
     settings = run_gym.Settings(env=f"{ROOT}/benchmarks/problems/practice.py:{name}")
-    judge = ProblemJudge(settings, Problem(settings))
-    agent = Biased(judge.problem.env, bias)
-    q, true = true_values(judge.episodes_of(greedy(agent), 200, 0, np.inf), agent.gamma)
+    problem = Problem(settings)
+    agent = Biased(problem.env, bias)
+    q, true = true_values(whole_episodes(problem, greedy(agent), 200, 0, np.inf), agent.gamma)
     assert (q - true).mean() / agent.size == pytest.approx(bias, abs=0.04)
 
 

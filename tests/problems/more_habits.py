@@ -164,6 +164,13 @@ class Barren(Cue):
         return 0
 
 
+class Hopeless(Cue):
+    """The cue is never shown."""
+
+    def look(self):
+        return super().look()[0] * 0, {}
+
+
 class Millions(Cue):
     action_space = spaces.MultiDiscrete([10] * 7)
 

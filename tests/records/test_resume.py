@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import random
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import AS_WRITTEN, MORE, ROOT, outcome, rows, start, summary, train, wait_for
+from helpers import AS_WRITTEN, CTRL_C, MORE, ROOT, outcome, rows, start, summary, train, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dqnlab.__main__ import main
@@ -44,15 +45,16 @@ def test_kills_and_signals_at_random_moments_change_nothing():
     flags = "maze --steps 5000 --checkpoint-every 100 --no-show --out".split()
     main([*flags, "whole"])
     moments, command = random.Random(0), [*flags, "broken"]
-    for how in (signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGKILL, signal.SIGTERM):
+    others = [signal.SIGHUP, signal.SIGTERM] if os.name == "posix" else []
+    for how in ("kill", CTRL_C, "kill", *others):
         process = start(*command)
         assert process.stdout.readline().startswith("Training")
         time.sleep(moments.uniform(0, 0.3))
-        process.send_signal(how)
+        process.kill() if how == "kill" else process.send_signal(how)
         printed, errors = process.communicate()
-        if how != signal.SIGKILL:
+        if how != "kill":
             assert (process.returncode, errors) == (0, "")
-            assert how == signal.SIGHUP or "dqnlab resume broken" in printed
+            assert how in others[:1] or "dqnlab resume broken" in printed
             assert summary("broken")["interrupted"] and DeepQNetwork.load("broken")
         command = "resume broken --no-show".split()
     main(command)
@@ -226,12 +228,12 @@ def test_a_lost_agent_is_made_again_from_the_checkpoint(harm):
 
 
 def test_a_run_of_the_users_own_script_goes_on_with_that_script(tmp_path):
-    source = (ROOT / "run_gym.py").read_text()
+    source = (ROOT / "run_gym.py").read_text("utf-8")
     Path("mine.py").write_text(
         source.replace("    return RL", "    print('my loop')\n    return RL")
     )
-    command = [sys.executable, "mine.py", "CartPole-v1", "--steps", "50", "--out", "run"]
-    subprocess.run(command, check=True, capture_output=True)
+    command = [sys.executable, "mine.py", "CartPole-v1", *"--steps 50 --no-show --out run".split()]
+    subprocess.run(command, check=True, input="", capture_output=True)
     printed, _ = start("resume", "run", "--steps", "60").communicate()
     assert "my loop" in printed
     Path("mine.py").unlink()

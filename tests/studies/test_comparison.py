@@ -1,15 +1,13 @@
 import csv
 import dataclasses
 import shlex
-import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import start, summary, wait_for
+from helpers import CTRL_C, start, summary, wait_for
 from PIL import Image
 from scipy import stats
 
@@ -168,28 +166,28 @@ def test_local_workers_and_a_cluster_that_loses_one_give_the_same_numbers(tmp_pa
     flags = "double --task maze --steps 1500 --layout mine.txt --reward-noise 1 --seeds 5".split()
     sweep = start(*flags, "--jobs", "2", "--out", "local")
     wait_for(lambda: finished_runs("local") >= 2)
-    sweep.send_signal(signal.SIGINT)
+    sweep.send_signal(CTRL_C)
     printed, errors = sweep.communicate()
     assert "dqnlab resume local" in printed and "Traceback" not in errors
     assert finished_runs("local") < 10
     main("resume local --jobs 1".split())
 
+    distributed = pytest.importorskip("distributed", reason="the rest needs the extra `cluster`")
     elsewhere = tmp_path / "elsewhere"  # the workers cannot see mine.txt
     elsewhere.mkdir()
-    dask = shutil.which("dask", path=Path(sys.executable).parent)
     common = "--host 127.0.0.1 --no-dashboard --scheduler-file scheduler.json".split()
     loopback = ["--dashboard-address", "127.0.0.1:0"]
     roles = ["scheduler --port 0".split(), *["worker --nthreads 1 --no-nanny".split()] * 2]
     processes = [
         subprocess.Popen(
-            [dask, *role, *common, *loopback], cwd=elsewhere, stderr=subprocess.DEVNULL
+            [sys.executable, "-m", "dask", *role, *common, *loopback],
+            cwd=elsewhere,
+            stderr=subprocess.DEVNULL,
         )
         for role in roles
     ]
     try:
-        from distributed import Client
-
-        with Client(scheduler_file=elsewhere / "scheduler.json", timeout=60) as client:
+        with distributed.Client(scheduler_file=elsewhere / "scheduler.json", timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
         processes.append(start(*flags, "--cluster", address, "--out", "cluster"))

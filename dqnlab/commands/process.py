@@ -1,0 +1,29 @@
+"""What a command does to the process, which it has to itself. An import does none of this."""
+
+import ctypes
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from dqnlab.agent.tf1 import own_the_process
+from dqnlab.errors import plain_errors
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    own_the_process()
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # by pygame, to its makers
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # pythonw has neither
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):  # a pipe's code page may lack some letters
+            stream.reconfigure(errors="backslashreplace")
+    if sys.platform == "win32":  # or Windows stretches our windows, and blurs them
+        with suppress(OSError, AttributeError):
+            ctypes.windll.shcore.SetProcessDpiAwareness(1)
+    with plain_errors():
+        yield

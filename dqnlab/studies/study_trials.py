@@ -1,0 +1,114 @@
+"""The runs of a study: an agent that trains and is kept, or a baseline that only plays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dqnlab import archive, spreadsheets
+from dqnlab.agent.interface import Agent
+from dqnlab.agent.saving import write_agent
+from dqnlab.archive import Data
+from dqnlab.envs import loading
+from dqnlab.envs.problem import Problem
+from dqnlab.errors import InputError
+from dqnlab.log import Listener, Log
+from dqnlab.measure.curves import COLUMNS
+from dqnlab.measure.episodes import Policy, at_random, by_rule, totals_by_measure, whole_episodes
+from dqnlab.measure.judge import Judge
+from dqnlab.records import folder, sources, summary
+from dqnlab.settings.lessons import ProblemSettings
+from dqnlab.studies.trial import Trial
+
+RANDOM = "random"
+
+
+@dataclass(frozen=True)
+class AgentTrial(Trial):
+    place: Path  # of its run folder, within the study's
+
+    def _measure(self, log: Log, scratch: Path) -> Data:
+        log.listeners.append(keeper := Keeper(log))
+        self._train(log)
+        seconds = log.seconds
+
+        def load_kept() -> Agent:
+            write_agent(scratch, log.agent.kind, keeper.state)
+            return self.lesson.agent.load(scratch)
+
+        agent, scores = log.choose_and_score(load_kept)
+        found = summary.summarize(log, agent, log.best_step, scores, seconds)
+        return {
+            **{name: found[name] for name in ("score", "measures", "scored_episodes", "cut_at")},
+            "episodes": {name: log.curves["episodes"][name] for name in ("step", "reward")},
+            "tests": log.curves["tests"],
+            "run": {
+                "agent": keeper.state,
+                "summary": found,
+                "tables": {x: [log.curves.columns(x), log.curves.rows[x]] for x in COLUMNS},
+            },
+        }
+
+    def keep(self, home: Path, result: Data) -> Data:
+        run, path = result.pop("run"), home / self.place
+        path.mkdir(parents=True, exist_ok=True)
+        write_agent(path, self.lesson.agent.kind, run["agent"])
+        for name, (header, rows) in run["tables"].items():
+            spreadsheets.write(path / f"{name}.csv", [header, *map(spreadsheets.numbers, rows)])
+        folder.write_settings(path, self.lesson.name, vars(self.settings))
+        archive.write_json(path / folder.SUMMARY, run["summary"])
+        return result
+
+
+class Keeper(Listener):
+    """Holds the best agent in memory, since a run on a cluster has no folder."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+
+    def on_best(self) -> None:
+        self.state = self.log.agent.get_state(memory=False)
+
+
+@dataclass(frozen=True)
+class BaselineTrial(Trial):
+    """It plays the episodes on which the agents of the same seed are scored."""
+
+    rule: str  # RANDOM, or FILE.py:FUNCTION
+    source: bytes | None
+
+    def _measure(self, log: Log, scratch: Path) -> Data:
+        settings = log.settings
+        assert isinstance(settings, ProblemSettings)
+        rule = sources.unpack_code(self.rule, self.source, scratch)
+        problem = log.keep_open(Problem(settings))
+        policy = baseline_policy(problem, rule, settings.seeds.score)
+        count, budget = Judge.scored_episodes, settings.steps // 2
+        episodes = whole_episodes(problem, policy, count, settings.seeds.score, budget)
+        return {
+            "score": np.mean([episode.total for episode in episodes]),
+            "measures": {name: np.mean(x) for name, x in totals_by_measure(episodes).items()},
+            "scored_episodes": len(episodes),
+            "cut_at": problem.limit if any(episode.cut for episode in episodes) else None,
+        }
+
+
+def baseline_policy(problem: Problem, rule: str, seed: int) -> Policy:
+    """Call it after the problem is made, so that a rule in the same file shares its variables."""
+    if rule == RANDOM:
+        return at_random(problem.actions.n, seed)
+    return by_rule(problem, loading.find(rule), loading.split(rule)[1])
+
+
+def baselines_by_name(rules: Sequence[str], taken: Sequence[str]) -> dict[str, str]:
+    """Random play and the user's rules. `taken` are the names of the other policies."""
+    named = {RANDOM: RANDOM}
+    for rule in dict.fromkeys(rules):
+        if rule != RANDOM:
+            loading.find(rule)
+            name = loading.split(rule)[1]
+            if name in (*named, *taken):
+                raise InputError(f"Two policies are named {name!r}. Rename the function in {rule}.")
+            named[name] = rule
+    return named
