@@ -1,21 +1,24 @@
-"""`dqnlab double`: what it finds, how fast, and how often its interval covers the truth."""
+"""Comparisons and studies: what they find, how fast, and how often they are wrong."""
 
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
-from common import kept, spread, summary, table, timed
+from common import kept, peer, spread, summary, table, timed
 from speed import bare_loop
 
+import run_gym
 import run_pendulum
 from dqnlab import archive
 from dqnlab.envs.pendulum import make_pendulum
 from dqnlab.intervals import interval
+from dqnlab.studies.differences import differences
 from RL_brain import DeepQNetwork
 
 BUSY = "import numpy as np\nx = np.ones((32, 20))\nfor _ in range(400_000): (x @ x.T).max(axis=1)"
@@ -49,23 +52,55 @@ def double(folder: Path) -> dict[str, str]:
     bare = bare_pairs()
     two = compare(folder / "two", "--jobs", 2)
     bare += bare_pairs()
-    one = compare(folder / "one", "--jobs", 1)
     trials = [archive.read(file, "trial") for file in (folder / "two/seeds").glob("*.npz")]
     speeds = [trial["updates"] / trial["seconds"] for trial in trials]
     training = sum(trial["seconds"] for trial in trials) / 2
     whole = sum(trial["updates"] for trial in trials) / 2 / two
-    same = summary(folder / "one")["bias"] == summary(folder / "two")["bias"]
     return {
         "double": f"{spread(speeds, ',.0f')} | {spread(bare, ',.0f')} for the bare class "
         f"| **{np.mean(speeds) / np.mean(bare):.2f}**",
         "double_time": f"Of {two:.0f} s from launch to exit, each worker trains for "
         f"{training:.0f}. Counting the rest as well, the ratio is {whole / np.mean(bare):.2f}.",
-        "workers": f"With `--jobs 1` the default comparison takes {one / two:.2f} times as long as "
-        f"with two, and gives {'the same' if same else 'DIFFERENT'} numbers. Two bare busy "
-        f"processes do {2 * busy_seconds(1) / busy_seconds(2):.2f} times the work of one.",
         "bias_pendulum": bias_cells(summary(folder / "two")),
         "coverage": coverage(np.subtract(*summary(folder / "two")["bias"].values())),
     }
+
+
+def study(folder: Path) -> dict[str, str]:
+    """The five default arms on five seeds. The peer's runs are all alike, so two stand for 25."""
+    inventory = f"{Path(__file__).resolve().parent}/problems/practice.py:Inventory"
+    flags = ["study", inventory, "--no-show", "--out"]
+    ours = kept(folder / "two.json", partial(timed, *flags, folder / "two", "--jobs", 2))
+    began = time.monotonic()
+    one_run = joblib.delayed(peer)("study_run", 1, inventory, {**vars(run_gym.Settings())})
+    joblib.Parallel(2, prefer="threads")([one_run] * 2)
+    theirs = (time.monotonic() - began) * 25 / 2
+    alone = kept(folder / "one.json", partial(timed, *flags, folder / "one", "--jobs", 1))
+    same = summary(folder / "one")["score"] == summary(folder / "two")["score"]
+    return {
+        "study": f"{ours:.0f} s | {theirs:,.0f} s | **{theirs / ours:.2f}**",
+        "workers": f"{ours:.0f} s with two | {alone:.0f} s with one, and "
+        f"{'the same' if same else 'DIFFERENT'} numbers | **{alone / ours:.2f}**",
+        "busy": f"{2 * busy_seconds(1) / busy_seconds(2):.2f}",
+    }
+
+
+def false_claims(_: Path) -> dict[str, str]:
+    """Studies of five equal arms, beside a random baseline that is truly worse."""
+    rng, rows = np.random.default_rng(0), []
+
+    def claims(draw: Callable[..., np.ndarray], seeds: int) -> bool:
+        arms = dict(zip("abcde", draw(size=(5, seeds)) + rng.normal(size=seeds), strict=True))
+        (found,) = differences([{**arms, "random": draw(size=seeds) - 100}])
+        return any(x.clear and x.worse != "random" for x in found)
+
+    for seeds in (3, 5, 20):
+        shares = [
+            np.mean([claims(draw, seeds) for _ in range(2_000)])
+            for draw in (rng.normal, rng.exponential)
+        ]
+        rows.append([seeds, *(f"{x:.1%}" for x in shares)])
+    return {"false_claims": table(["seeds", "normal scores", "skewed scores"], rows)}
 
 
 def known_cases(folder: Path) -> dict[str, str]:

@@ -6,13 +6,21 @@ from pathlib import Path
 
 import gymnasium as gym
 import joblib
-from common import kept, peer, table
+from common import kept, peer
 
 import run_gym
 from dqnlab.log import Log
 
-# bsuite scores regret, so every random step costs. The rest are the general settings.
-CHANGES = dict(learn_after=100, learn_every=4, e_greedy_increment=0.005)
+# bsuite scores regret, so every random step costs, and a task ends after its episodes and not after
+# --steps. So the schedules are given outright. The rest are the defaults.
+CHANGES = dict(
+    learn_after=100, e_greedy_increment=0.005, e_greedy=0.99, lr_schedule=((10_000, 1.0), (50_000, 0.1)),
+)  # fmt: skip
+PEER = dict(
+    steps=2_000_000, learn_after=100, learn_every=4, e_greedy=0.95, e_greedy_increment=0.005,
+    learning_rate=0.001, lr_schedule=CHANGES["lr_schedule"], memory_size=100_000, batch_size=64,
+    reward_decay=0.99, n_step=2, replace_target_iter=100, hidden=(128, 128),
+)  # fmt: skip
 LEVELS = (0, 4, 8, 12, 16)  # one run at each of a variant's five noises or scales
 RUNS = {
     "cartpole": (0,),
@@ -62,21 +70,25 @@ def _log_of(folder: Path, side: str, bsuite_id: str) -> list[dict[str, float]]:
     file = folder / f"{side}-{bsuite_id.replace('/', '-')}.json"
     if side == "ours":
         return kept(file, lambda: sit(bsuite_id))
-    return kept(file, lambda: peer("sit_exam", 1, bsuite_id, vars(settings_for(bsuite_id))))
+    return kept(
+        file, lambda: peer("sit_exam", 1, bsuite_id, {**PEER, "seed": int(bsuite_id.split("/")[1])})
+    )
+
+
+def _sat_by(side: str, folder: Path) -> dict[str, str]:
+    ids = [f"{name}/{n}" for name in RUNS for n in RUNS[name]]
+    found = joblib.Parallel(-1, batch_size=1)(joblib.delayed(_log_of)(folder, side, x) for x in ids)
+    cells = {}
+    for name in RUNS:
+        logs = {x: log for x, log in zip(ids, found, strict=True) if x.startswith(f"{name}/")}
+        each = ", ".join(f"{score({x: log}):.2f}" for x, log in logs.items())
+        cells[f"{side}_{name}"] = f"**{score(logs):.2f}**" + f" ({each})" * (len(logs) > 1)
+    return cells
 
 
 def exam(folder: Path) -> dict[str, str]:
-    sides = ("peer", "ours")
-    work = [(side, f"{name}/{n}") for name in RUNS for n in RUNS[name] for side in sides]
-    found = joblib.Parallel(-1, batch_size=1)(joblib.delayed(_log_of)(folder, *x) for x in work)
-    logs = dict(zip(work, found, strict=True))
-    rows = []
-    for name in sorted(RUNS):
-        ids = [f"{name}/{n}" for n in RUNS[name]]
-        cells = []
-        for side in reversed(sides):
-            each = ", ".join(f"{score({x: logs[side, x]}):.2f}" for x in ids)
-            whole = f"**{score({x: logs[side, x] for x in ids}):.2f}**"
-            cells.append(f"{whole} ({each})" if len(ids) > 1 else whole)
-        rows.append([f"`{name}`", ", ".join(map(str, RUNS[name])), *cells])
-    return {"exam": table(["experiment", "runs", "dqnlab", "Stable-Baselines3"], rows)}
+    return _sat_by("ours", folder)
+
+
+def exam_peer(folder: Path) -> dict[str, str]:
+    return _sat_by("peer", folder)

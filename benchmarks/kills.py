@@ -1,4 +1,4 @@
-"""Kill runs 50 times at random moments, resume them, and compare with unbroken runs."""
+"""Kill runs 60 times at random moments, resume them, and compare with unbroken runs."""
 
 import random
 import sys
@@ -10,14 +10,15 @@ import joblib
 from common import table
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from helpers import outcome, start
+from helpers import AS_WRITTEN, outcome, start
 
 RUNS = (
     "maze --steps 9000 --slip 0.1 --prioritized",
     "cartpole --steps 6000 --stop-above None --test-every 2000 --check-every 2000",
     "pendulum --steps 10000 --learn-after 500 --reward-noise 1",
     "frozenlake --steps 60000 --double-q --checkpoint-every 1000",
-    "train Taxi-v4 --steps 9000 --reward-decay 0.9",
+    "train Taxi-v4 --steps 20000",
+    f"train {AS_WRITTEN}:GlobalDice --steps 20000",
 )
 KILLS_EACH = 10
 
@@ -42,7 +43,12 @@ def try_killing(flags: str) -> list[object]:
             command = ["resume", broken, "--no-show"]
         start(*command).communicate()
         same = outcome(whole) == outcome(broken)
-    return [f"`{flags}`", kills, torn, "identical" if same else "**different**"]
+    return [
+        f"`{flags.replace(str(AS_WRITTEN), AS_WRITTEN.name)}`",
+        kills,
+        torn,
+        "identical" if same else "**different**",
+    ]
 
 
 def kills(_: Path) -> dict[str, str]:

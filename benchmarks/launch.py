@@ -42,7 +42,11 @@ def launch(folder: Path) -> dict[str, str]:
         for side in ("ours", "peer")
     )
     sooner = np.median(column("peer", "launch")) / np.median(column("ours", "launch"))
-    importing = partial(subprocess.run, [sys.executable, "-c", "import RL_brain"], check=True)
+    importing = partial(
+        subprocess.run,
+        [sys.executable, "-c", "from dqnlab.agent import tf1; tf1.own_the_process(); tf1.tf.Graph"],
+        check=True,
+    )
     floor = np.median(timeit.repeat(importing, number=1, repeat=3))
     rest = np.median(column("ours", "launch") - column("ours", "seconds")) - floor
     return {

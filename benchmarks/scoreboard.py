@@ -22,6 +22,7 @@ import pong
 import reading
 import seeds
 import speed
+import untuned
 from common import peer
 
 from dqnlab import archive
@@ -34,7 +35,9 @@ PARTS = {
         *(speed.small_net, launch.launch, speed.book, speed.large_memory),
         *(comparisons.double, comparisons.known_cases, seeds.lessons, seeds.gym_tasks),
         *(kills.kills, memory.memory, mutants.mutants, reading.reading),
-        *(exam.exam, pong.crowded, pong.pong),
+        *(untuned.optimum, untuned.ablations, untuned.optimum_peer, untuned.mazes),
+        *(comparisons.study, comparisons.false_claims),
+        *(exam.exam, exam.exam_peer, pong.crowded, pong.pong),
     )
 }
 

@@ -51,9 +51,10 @@ def keep(source: Path, name: str) -> None:
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
     os.chdir(WORK)
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     wanted: dict[str, set[str]] = {}
     for page in PAGES:
-        for name, file in re.findall(r"pictures/([\w-]+)\.([\w.]+)\)", page.read_text("utf-8")):
+        for name, file in re.findall(r"pictures/([\w-]+)\.([\w.-]+)\)", page.read_text("utf-8")):
             wanted.setdefault(name, set()).add(file)
     special = {
         "pong": pong,

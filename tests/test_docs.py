@@ -4,11 +4,12 @@ import io
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import nbformat
 import pytest
-from helpers import ROOT
+from helpers import ROOT, summary
 from nbclient import NotebookClient
 
 from dqnlab import api
@@ -26,6 +27,10 @@ def shortened(words):
     command, line = words[0], " ".join(words)
     if command == "play":
         return [*words, "--steps", "5"]
+    if command in ("evaluate", "export"):
+        return words + ["--episodes", "2"] * (command == "evaluate")
+    if command == "study":
+        return [*words, *"--steps 200 --seeds 1 --jobs 1 --time-limit 20".split()]
     if command == "resume":
         return (
             [*words, "--seeds", "2", "--jobs", "1"]
@@ -46,6 +51,7 @@ def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(Judge, "scored_episodes", 2)
     monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     names = {}
     for role, name, language, code in pages["blocks"](page):
         assert language in ("sh", "python", "console", "text")
@@ -73,8 +79,15 @@ def test_a_pages_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
 
 
+def test_the_drone_example_trains_and_has_a_rule_that_lands():
+    drone = ROOT / "examples/drone.py"
+    main(["train", f"{drone}:Drone", *"--steps 300 --out run".split()])
+    main(["evaluate", "run", "--baseline", f"{drone}:nearest_first", "--out", "seen"])
+    assert set(summary("seen")["measures"]["landed"]["nearest_first"]) == {1}
+
+
 def test_ci_calls_the_readmes_test_command():
-    command = "pip install uv && uv run pytest\n"
+    command = "python3 -m pip install -qU --target .uv uv && .uv/bin/uv run pytest\n"
     assert all(
         command in (ROOT / x).read_text("utf-8")
         for x in ("README.md", "README.zh-CN.md", ".ci/run")

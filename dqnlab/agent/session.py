@@ -1,11 +1,12 @@
 """A `tf.Session` that is quick on small graphs."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from dqnlab.agent.tf1 import tf
+from dqnlab.agent.tf1 import tf, without_notices
 
 PRIVATE_CALL = "_make_callable_from_options"  # the only one in the project
 
@@ -43,6 +44,12 @@ class Session(tf.Session):
         self._open = False
         self._calls.clear()
         super().close()
+
+    def __del__(self) -> None:
+        # Freeing a tf.cond prints a notice.
+        with contextlib.suppress(Exception), without_notices():
+            self.close()
+            super().__del__()
 
     def _is_plain(self, fetches: list[Any], feeds: Any) -> bool:
         return (

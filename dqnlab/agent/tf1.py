@@ -10,6 +10,7 @@ import importlib
 import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import ModuleType
@@ -21,6 +22,7 @@ FOR_NEW_DEVICES = {
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # a session's own option is too late: tf.cond comes first
 }
 _import_in_a_hurry = False
+_muting = threading.RLock()  # two threads at once could leave descriptor 2 muted for good
 
 
 def own_the_process() -> None:
@@ -33,22 +35,21 @@ def own_the_process() -> None:
 @contextmanager
 def setting_up() -> Iterator[None]:
     """For building a graph and its session: no notices, and devices made as we need them."""
-    with ExitStack() as restore:
+    with without_notices(), ExitStack() as restore:
         for name in FOR_NEW_DEVICES.keys() - os.environ.keys():
             os.environ[name] = FOR_NEW_DEVICES[name]
             restore.callback(os.environ.pop, name)
-        restore.enter_context(_without_notices())
         yield
 
 
 @contextmanager
-def _without_notices() -> Iterator[None]:
+def without_notices() -> Iterator[None]:
     """TensorFlow's banners are written by C++ to descriptor 2. Whoever asks for them gets them."""
 
     def is_error(record: logging.LogRecord) -> bool:
         return record.levelno >= logging.ERROR
 
-    with ExitStack() as restore:
+    with _muting, ExitStack() as restore:
         if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
             logging.getLogger("tensorflow").addFilter(is_error)
             restore.callback(logging.getLogger("tensorflow").removeFilter, is_error)
@@ -89,7 +90,7 @@ class _OnFirstUse:
     def __getattr__(self, name: str) -> object:
         if name.startswith("__"):
             raise AttributeError(name)
-        with _without_notices():  # on Windows, even naming a part of this API brings a warning
+        with without_notices():  # on Windows, even naming a part of this API brings a warning
             setattr(self, name, found := getattr(_tensorflow(), name))
         return found
 
@@ -99,4 +100,4 @@ if TYPE_CHECKING:
 else:
     tf = _OnFirstUse()
 
-__all__ = ["own_the_process", "setting_up", "tf"]
+__all__ = ["own_the_process", "setting_up", "tf", "without_notices"]

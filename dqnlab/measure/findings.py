@@ -97,7 +97,8 @@ def _like_random(run: Evidence) -> str | None:
     score, random = run.summary["score"], run.summary["random_score"]
     error = np.hypot(*np.nan_to_num([run.summary["score_error"], run.summary["random_error"]]))
     first, last = _rewards_between(run, 0, 0.1), _rewards_between(run, 0.7, 1)
-    if score > random + 2 * error or (score > random - 2 * error and _clearly_above(last, first)):
+    gained = _clearly_above(last, first) and last.mean() > random + run.summary["random_error"]
+    if score > random + 2 * error or (score > random - 2 * error and gained):
         return None
     return (
         f"It is no better than random, as far as these episodes show: it scores {score:.4g}, "

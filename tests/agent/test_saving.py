@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -24,9 +25,11 @@ def test_saving_and_loading_in_a_new_process_loses_nothing():
     agent.save(Path("deep/er/half"))
     code = (
         "from RL_brain import DeepQNetwork as D; x = D.load('deep/er/half');"
-        "[x.learn() for _ in range(100)]; x.save('whole')"
+        "[x.learn() for _ in range(100)]; x.save('whole');"
+        "D.load('whole').learn(); import gc; gc.collect()"
     )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    clean = {name: x for name, x in os.environ.items() if not name.startswith("TF_")}
+    done = subprocess.run([sys.executable, "-c", code], input="", capture_output=True, text=True, env=clean)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")  # and no start-up noise
     for _ in range(100):
         agent.learn()

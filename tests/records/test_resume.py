@@ -204,7 +204,7 @@ def test_with_another_class_old_tests_no_longer_count(capsys):
     train("Days", "--test-every 500")
     main(["resume", "run", "--steps", "4500", "--env", f"{AS_WRITTEN}:Cue"])
     assert summary("run")["agent_step"] > 4000 and "no longer count" in capsys.readouterr().out
-    assert "env changed" in summary("run")["changes"][0] and summary("run")["score"] == 10
+    assert "env changed" in str(summary("run")["changes"]) and summary("run")["score"] == 10
     with pytest.raises(SystemExit, match="TwoDials does not fit the agent"):
         main(["resume", "run", "--steps", "5000", "--env", f"{AS_WRITTEN}:TwoDials"])
 
