@@ -54,13 +54,15 @@ class DeepQNetwork(NetworkState):
         output_graph: bool | str | PathLike[str] = False,  # for TensorBoard; True means logs/
         **more: object,  # double_q, dueling, hidden, seed...: see docs/reference.md
     ) -> None:
-        super().__init__(Keywords.read(locals(), more))  # the memory, the counters, save and load
+        # dqnlab/agent/base.py sets self.gamma, self.epsilon, the memory and the counters.
+        super().__init__(Keywords.read(locals(), more))
         self._start_session(output_graph)  # on a graph of its own, made by `_build_graph`
 
     # ------------------------------------------------------------------ the graph, built once
 
     def _build_graph(self) -> None:
-        # The inputs: a batch of transitions from memory.
+        # The inputs: a batch of transitions from memory. With n_step, one spans several steps:
+        # then r adds up their rewards, and the discount has a gamma for each.
         self.s = tf.placeholder(self.check.dtype, [None, *self.check.shape], "s")
         self.a = tf.placeholder(tf.int32, [None], "a")
         self.r = tf.placeholder(tf.float32, [None], "r")
@@ -131,7 +133,7 @@ class DeepQNetwork(NetworkState):
     def choose_action(self, observation: ArrayLike, action_mask: ArrayLike | None = None) -> int:
         """Epsilon-greedy: the best action with chance epsilon, and otherwise any legal one."""
         s, legal = self.check.observation(observation), self.check.legal_actions(action_mask)
-        if self.random.uniform() < self.epsilon:
+        if self.random.uniform() < self.epsilon:  # with `hold`, one draw lasts several steps
             actions_value = self.sess.run(self.q_eval, feed_dict={self.s: s[np.newaxis]})[0]
             return self.random.choice(self._best(actions_value, legal))
         return self.random.choice(legal)
@@ -156,16 +158,12 @@ class DeepQNetwork(NetworkState):
         """Remember one step. Once the memory is full, the oldest step makes way."""
         self._store(self.check.transition(s, a, r, s_, terminated, truncated, action_mask_))
 
-    def _store(self, step: checks.Step, game: int = 0) -> None:
+    def _store(self, step: checks.Step, game: int = 0) -> None:  # games may run side by side
         s, a, r, s_, terminated, truncated, legal_ = step
-        self.watch.warn_of_slips(step, game, self.memory.jumps(game, s))
-        if self.keywords.cut_returns and self.random.latest.pop(game, 0) >= self.epsilon:
-            self.memory.cut_returns(game)  # `a` was random, so what follows is not greedy play
+        self._before_storing(step, game)  # it warns of a loop's usual slips
         discount = 0.0 if terminated else self.gamma
         self.memory.add(game, s, a, r, s_, discount, legal_, episode_over=terminated or truncated)
-        self._record_step(r)
-        if terminated or truncated:
-            self.random.end_episode(game)
+        self._after_storing(step, game)  # it counts the step
 
     def learn(self, explain: bool = False) -> Update:
         """One update. With `explain`, the record also says what each rule would have done."""

@@ -2,7 +2,7 @@
 
 Bias is the agent's max Q, minus the discounted return that its own greedy policy really earns.
 The two runs of a seed start from the same weights and draw the same random numbers, so what
-differs between them is the rule.
+differs between them is the rule. That is the line with `picker` in RL_brain.py.
 
     python double_dqn.py                                  Pendulum, 10 seeds
     python double_dqn.py --task maze --reward-noise 1
@@ -36,17 +36,17 @@ def compare(settings: Settings, plan: Plan | None = None) -> Data:
 
     with Runs("double", settings, plan) as runs:
         # 1. For each seed, train once with the switch off and once with it on.
-        pairs = [
+        both_ways = [
             Key(arm, seed, value) for seed in plan.seeds for value in values for arm in (off, on)
         ]
-        results = runs.train(pairs)
+        results = runs.train(both_ways)
 
         # 2. A run's bias is its Q minus what it really earned, over the second half of the updates.
         #    Before that, most of the gap is the error of an untrained net, which no rule causes.
         for key, run in results.items():
             late = run["step"] > plan.cells[key.arm, key.value].halfway
             run["bias"] = np.mean((run["q"] - run["true_value"])[late])
-            run["earned"] = np.mean(run["true_value"][late])
+            run["earned"] = np.mean(run["true_value"][late])  # the report shows this too
 
         # 3. Take the difference within each pair. The luck that the two runs share cancels out.
         def difference(seed: int, value: str | None) -> float:

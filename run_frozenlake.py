@@ -45,7 +45,7 @@ class QTable(TableState):
         self, s: int, a: int, r: float, s_: int, terminated: bool, explain: bool = False
     ) -> Update | None:
         gamma = 0.0 if terminated else self.gamma  # after an ending, no more reward will come
-        i, alpha = self._start_update(s, a, explain)  # which table, and the step size
+        i, alpha = self._start_update(s, a, explain)  # the table, and a step size that falls
         if not self.double_q:
             td_error = q_learning(self.q[0], s, a, r, s_, gamma, alpha)
         else:
@@ -63,6 +63,7 @@ def double_q_learning(
     return td_error
 
 
+# The procedure in Lapan's book. An e_greedy of 0 is never greedy, so it plays only at random.
 BOOK = dict(
     steps=100_000, reward_decay=0.9, learning_rate=0.2, settle_after=None, e_greedy=0.0,
     test_episodes=20, stop_above=0.8, check_every=100,

@@ -75,12 +75,16 @@ def study(folder: Path) -> dict[str, str]:
     one_run = joblib.delayed(peer)("study_run", 1, inventory, {**vars(run_gym.Settings())})
     joblib.Parallel(2, prefer="threads")([one_run] * 2)
     theirs = (time.monotonic() - began) * 25 / 2
-    alone = kept(folder / "one.json", partial(timed, *flags, folder / "one", "--jobs", 1))
-    same = summary(folder / "one")["score"] == summary(folder / "two")["score"]
+    fewer = ["--arms", "default", "--seeds", 8]
+    two, one = (
+        kept(folder / f"{n}.json", partial(timed, *flags, folder / str(n), *fewer, "--jobs", n))
+        for n in (2, 1)
+    )
+    same = summary(folder / "1")["score"] == summary(folder / "2")["score"]
     return {
         "study": f"{ours:.0f} s | {theirs:,.0f} s | **{theirs / ours:.2f}**",
-        "workers": f"{ours:.0f} s with two | {alone:.0f} s with one, and "
-        f"{'the same' if same else 'DIFFERENT'} numbers | **{alone / ours:.2f}**",
+        "workers": f"{two:.0f} s with two | {one:.0f} s with one, and "
+        f"{'the same' if same else 'DIFFERENT'} numbers | **{one / two:.2f}**",
         "busy": f"{2 * busy_seconds(1) / busy_seconds(2):.2f}",
     }
 

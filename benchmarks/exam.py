@@ -14,7 +14,8 @@ from dqnlab.log import Log
 # bsuite scores regret, so every random step costs, and a task ends after its episodes and not after
 # --steps. So the schedules are given outright. The rest are the defaults.
 CHANGES = dict(
-    learn_after=100, e_greedy_increment=0.005, e_greedy=0.99, lr_schedule=((10_000, 1.0), (50_000, 0.1)),
+    learn_after=100, e_greedy_increment=0.005, e_greedy=0.99,
+    lr_schedule=((10_000, 1.0), (50_000, 0.1)),
 )  # fmt: skip
 PEER = dict(
     steps=2_000_000, learn_after=100, learn_every=4, e_greedy=0.95, e_greedy_increment=0.005,

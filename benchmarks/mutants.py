@@ -76,7 +76,6 @@ MUTANTS = {
         "priority.min() / priority",
         "priority / priority.max()",
     ),
-    "returns are not cut at a random action": (MEMORY, ".growing.clear()", ".growing"),
     "a new row gets priority 1": (MEMORY, "self.priorities.highest * drawable", "1.0 * drawable"),
 }
 

@@ -20,7 +20,7 @@ from solvable import problem  # noqa: E402
 PRACTICE = ("Inventory", "Maintenance", "Ledge", "River", "Admission", "KeyAndDoor")
 TUNED_ON = ("Battery", "Offload", "Tickets", "Orchard", "Queues", "Gusts")
 KEPT_BACK = ("Pig", "Courier", "Fishery", "Lights", "Knapsack", "Thermostat")
-ABLATED_ON = ("Ledge", "Battery", "Orchard", "Gusts")
+ABLATED_ON = ("Ledge", "Battery", "Gusts")
 ABLATIONS = {
     "the defaults": "",
     "returns are not cut": "--no-cut-returns",
@@ -46,7 +46,7 @@ def optimum(folder: Path) -> dict[str, str]:
     runs = np.reshape(joblib.Parallel(-1, batch_size=1)(work), (-1, 5))
     return {
         f"ours_{name}": f"{spread((x['share'] for x in five), '.3f')} | "
-        f"{np.median([x['seconds'] for x in five]):.0f} | {findings(five)}"
+        f"{min(x['seconds'] for x in five):.0f} | {findings(five)}"
         for name, five in zip(names, runs, strict=True)
     }
 

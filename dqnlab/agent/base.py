@@ -53,8 +53,8 @@ class NetworkState(ABC):
         self.cost_his: list[float] = []  # one entry per update
         self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
 
-        self.rng = np.random.default_rng(k.seed)
-        self.random = RandomChoices(self.rng, k.hold)
+        self.rng = np.random.default_rng(k.seed)  # for the first weights, batches and actions
+        self.random = RandomChoices(self.rng, k.hold)  # the actions' share of it
         self.check = checks.Checks(k.n_features, k.n_actions, k.image_dtype)
         self.watch = LoopWatch()
         ring = FrameMemory if k.images else Memory
@@ -88,10 +88,17 @@ class NetworkState(ABC):
                 Path("logs" if output_graph is True else output_graph), self.graph_bytes()
             ).close()
 
-    def _record_step(self, reward: float) -> None:
+    def _before_storing(self, step: checks.Step, game: int) -> None:
+        self.watch.warn_of_slips(step, game, self.memory.jumps(game, step.s))
+        if self.keywords.cut_returns and self.random.latest.pop(game, 0) >= self.epsilon:
+            self.memory.cut_returns(game)  # the action was random, so earlier rows stop short of it
+
+    def _after_storing(self, step: checks.Step, game: int) -> None:
         self.memory_counter += 1
+        if step.terminated or step.truncated:
+            self.random.end_episode(game)
         if self.keywords.fit_q_scale:
-            self.largest_reward = largest = max(self.largest_reward, abs(reward))
+            self.largest_reward = largest = max(self.largest_reward, abs(step.r))
             scale = self.keywords.q_scale
             if largest > 200 * scale:
                 self._change_q_scale(largest / 20)

@@ -62,8 +62,9 @@ class Evaluate(valid.Checked):
             raise InputError(f"{self.run} is a run of {lesson.name}, which has a task of its own.")
         tested = self._problem_settings(settings, keywords.get("n_features"))
 
-        def make() -> Problem:
-            problem = Problem(tested, make=None if is_problem else lambda: judge.task.make(None))
+        def make(limit: int | None) -> Problem:
+            limited = tested.changed(time_limit=limit or tested.time_limit)
+            problem = Problem(limited, make=None if is_problem else lambda: judge.task.make(None))
             try:
                 if is_problem:
                     require_fit(problem, " ".join([tested.env, *tested.env_args]), keywords)

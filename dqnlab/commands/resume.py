@@ -15,7 +15,7 @@ from dqnlab.commands.lessons import lesson_for_task
 from dqnlab.commands.process import as_a_command
 from dqnlab.commands.saved import open_run
 from dqnlab.commands.study import study
-from dqnlab.commands.training import train
+from dqnlab.commands.training import run_and_record
 from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.records import folder, sources
@@ -64,14 +64,14 @@ class Resume(valid.Checked):
         lesson, settings = open_run(self.run, self.env, self.script)
         steps, summary = self.steps, self.run / folder.SUMMARY
         ended = archive.read_json(summary) if summary.exists() else {"interrupted": True}
-        if steps is None and not ended["interrupted"]:
-            if settings.steps > max(ended["steps"], ended.get("steps_allowed", settings.steps)):
-                steps = settings.steps  # it was raised in settings.json
-            elif _has_agent(lesson, self.run):
-                return print(
-                    f"{self.run} finished at step {ended['steps']:,}, so nothing was changed. To "
-                    "extend it, give more --steps."
-                )
+        if settings.steps > max(ended.get("steps", 0), ended.get("steps_allowed", settings.steps)):
+            steps = steps or settings.steps  # it was raised in settings.json
+            settings = settings.changed(steps=ended["steps_allowed"])
+        if steps is None and not ended["interrupted"] and _has_agent(lesson, self.run):
+            return print(
+                f"{self.run} finished at step {ended['steps']:,}, so nothing was changed. To "
+                "extend it, give more --steps."
+            )
         settings = settings.changed(out=self.run, show=self.show, explain=False)
         if steps is not None:
             settings = settings.extended(steps).changed(**lesson.without_stop)
@@ -80,7 +80,7 @@ class Resume(valid.Checked):
                 f"This run does not record its script, so it goes on with dqnlab's own loop for "
                 f"{lesson.name}. If you made it with a changed copy, stop now, and add --script."
             )
-        train(lesson, settings, resume=True, extend=steps is not None)
+        run_and_record(lesson, settings, resume=True, extend=steps is not None)
 
     def _study(self, saved: Data) -> None:
         if self.steps:

@@ -24,10 +24,12 @@ from dqnlab.signals import on_stop_signal
 def run_lesson(lesson: Lesson[S], argv: Sequence[str] | None = None) -> None:
     """Train with the settings on the command line, in a new folder."""
     with as_a_command():
-        train(lesson, sources.as_typed(flags.parse(lesson.settings, argv)))
+        run_and_record(lesson, sources.as_typed(flags.parse(lesson.settings, argv)))
 
 
-def train(lesson: Lesson[S], settings: S, resume: bool = False, extend: bool = False) -> None:
+def run_and_record(
+    lesson: Lesson[S], settings: S, resume: bool = False, extend: bool = False
+) -> None:
     """Run the lesson's loop with its listeners. Then score, draw and show what it learned."""
     log = Log(settings)
     script = users_script(lesson)

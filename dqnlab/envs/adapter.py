@@ -71,7 +71,9 @@ class Adapter(gym.Env[np.ndarray, Any]):
         if not (info is None or isinstance(info, dict)):
             self._refuse(result, "the last of 4 or 5 values must be a dict")
         info = info or {}
-        cut_off = rest[0] if rest else info.get("TimeLimit.truncated", False)
+        cut_off = (
+            rest[0] if rest else as_number(ended) == 1 and info.get("TimeLimit.truncated", False)
+        )
         number, terminated, truncated = as_number(reward), as_number(ended), as_number(cut_off)
         swapped = isinstance(reward, bool) and isinstance(ended, float)
         if swapped or terminated not in (0, 1) or truncated not in (0, 1):

@@ -33,6 +33,23 @@ def fingerprint(name: str) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file else ""
 
 
+def code_used_by(name: str, source: bytes) -> bytes:
+    """The part of a file that NAME can depend on. A new rule or comment leaves it the same."""
+    try:
+        statements = ast.parse(source).body
+    except (SyntaxError, ValueError):
+        return source
+    waiting = [x for x in statements if isinstance(x, ast.FunctionDef) and not x.decorator_list]
+    used, names = [x for x in statements if x not in waiting], {split(name)[1]}
+    while True:
+        names |= {x.id for each in used for x in ast.walk(each) if isinstance(x, ast.Name)}
+        used = [x for x in waiting if x.name in names]
+        waiting = [x for x in waiting if x not in used]
+        if not used:
+            break
+    return "\n".join(ast.unparse(x) for x in statements if x not in waiting).encode()
+
+
 def read_arguments(words: Sequence[str]) -> dict[str, object]:
     """KEY=VALUE pairs. A value is a Python literal, or else text."""
     arguments: dict[str, object] = {}
@@ -51,9 +68,7 @@ def construct(name: str, arguments: dict[str, object], render_mode: str | None) 
     """A new instance. Its file is run afresh, so nothing is left over from an earlier one."""
     if not split(name)[0]:
         return _from_registry(name, arguments, render_mode)
-    _loaded.clear()
-    while _neighbours:
-        sys.modules.pop(_neighbours.pop(), None)
+    forget_files()
     make, label = find(name), split(name)[1]
     modes = (getattr(make, "metadata", None) or {}).get("render_modes", ())
     if render_mode in modes and accepts(make, **{"render_mode": render_mode, **arguments}):
@@ -68,6 +83,13 @@ def construct(name: str, arguments: dict[str, object], render_mode: str | None) 
             + (f" Give them as: --env-args {example}" if example else "")
         )
     return call(make, **arguments)
+
+
+def forget_files() -> None:
+    """The users' files will be run again when they are next needed."""
+    _loaded.clear()
+    while _neighbours:
+        sys.modules.pop(_neighbours.pop(), None)
 
 
 def find(name: str) -> Callable[..., Any]:

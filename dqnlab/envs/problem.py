@@ -1,7 +1,6 @@
 """A user's problem: one instance, which serves for training and for measuring in turn."""
 
 import math
-import random
 import zlib
 from array import array
 from collections.abc import Callable, Iterator
@@ -11,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from dqnlab.archive import Data
-from dqnlab.envs import loading
+from dqnlab.envs import loading, randomness
 from dqnlab.envs.adapter import Adapter, Info, Step
 from dqnlab.envs.observations import MASK_KEY
+from dqnlab.envs.randomness import GLOBALS
 from dqnlab.numbers import as_number
 from dqnlab.settings.lessons import ProblemSettings
 
@@ -36,9 +36,9 @@ class Problem(Adapter):
         make: Callable[[], object] | None = None,  # in place of what `settings.env` names
     ) -> None:
         self.training_seed = settings.seeds.training
-        _seed_globals(settings.seed)  # before the file is run: it may draw the problem's layout
         arguments = loading.read_arguments(settings.env_args)
-        env = make() if make else loading.construct(settings.env, arguments, render_mode)
+        with randomness.seeded_construction(settings.seed):  # the file may draw a layout
+            env = make() if make else loading.construct(settings.env, arguments, render_mode)
         try:
             super().__init__(env, settings.n_actions, settings.n_features)
             self.own_limit = _own_limit(env, "" if make else settings.env)
@@ -71,8 +71,10 @@ class Problem(Adapter):
         """Only the training seed is passed on. A problem may take a seed as a sign to rewind its
         data or to draw a new layout, so any other seed just sets the generators."""
         first = seed == self.training_seed
-        if seed is not None:
-            self.reseed(seed, record=not first)
+        if first:  # the problem's own generators are its own to seed here
+            randomness.seed_all({**GLOBALS, "np_random": self.np_random}, self.training_seed)
+        elif seed is not None:
+            self.reseed(seed)
         self.history.append(FIRST_RESET if first else RESET)
         self.age, self.over, self.measures = 0, False, dict[str, float]()
         self.latest = super().reset(seed=seed if first else None)
@@ -112,13 +114,10 @@ class Problem(Adapter):
 
     # ------------------------------------------------------------------ random numbers
 
-    def reseed(self, seed: int, record: bool = True) -> None:
+    def reseed(self, seed: int) -> None:
         """Set every generator that we can reach, and leave the problem's other state alone."""
-        if record:
-            self.history.append(RESEED - seed)
-        _seed_globals(seed)
-        bits = self.np_random.bit_generator
-        bits.state = type(bits)(seed).state
+        self.history.append(RESEED - seed)
+        randomness.seed_all({**self._other_generators(), "np_random": self.np_random}, seed)
 
     @contextmanager
     def measuring(self) -> Iterator[None]:
@@ -130,15 +129,15 @@ class Problem(Adapter):
             self.replay_event(GO_BACK)
 
     def generators(self) -> Data:
-        others = {"python": random.getstate(), "numpy": np.random.get_state()}
+        others = randomness.get_states(self._other_generators())
         return {**self.np_random.bit_generator.state, "others": others}
 
     def set_generators(self, state: Data) -> None:
         self.np_random.bit_generator.state = state
-        if "others" in state:
-            version, numbers, gauss = state["others"]["python"]
-            random.setstate((version, tuple(numbers), gauss))
-            np.random.set_state(tuple(state["others"]["numpy"]))
+        randomness.set_states(self._other_generators(), state.get("others", {}))
+
+    def _other_generators(self) -> dict[str, randomness.Generator]:
+        return {**GLOBALS, **randomness.held_by(self.env)}
 
     def replay_event(self, event: int) -> None:
         """Do one thing that a history lists."""
@@ -154,11 +153,6 @@ class Problem(Adapter):
             self.set_generators(self._set_aside.pop())
         else:
             self.reseed(RESEED - event)
-
-
-def _seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
 
 
 def _own_limit(env: Any, name: str) -> int | None:

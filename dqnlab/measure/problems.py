@@ -51,7 +51,10 @@ class ProblemJudge(Judge):
         )
         super().__init__(task, settings)
         self.spent = 0  # steps, on tests
-        self._latest: tuple[int, list[Episode]] = (0, [])  # an update's number, and its episodes
+        self._unreported: tuple[int, list[Episode]] = (
+            0,
+            [],
+        )  # an update's number, and its episodes
         self.scored: list[Episode] = []
         if problem:
             self.problem = problem
@@ -76,8 +79,8 @@ class ProblemJudge(Judge):
         return {"survey": vars(self.survey), "spent": self.spent}
 
     def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
-        """At the states of this agent's latest episodes. Each episode is only reported once."""
-        (update, episodes), self._latest = self._latest, (0, [])
+        """At the states of the test that this agent has just played. Asking again gives nothing."""
+        (update, episodes), self._unreported = self._unreported, (0, [])
         return true_values(episodes if update == agent.learn_step_counter else [], agent.gamma)
 
     def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> float | None:
@@ -86,7 +89,7 @@ class ProblemJudge(Judge):
         )
         if episodes and mark is not None and _mean(episodes) > mark:  # one test may be luck
             episodes += self._within(agent, self.seeds.tests + len(episodes), self._left // 2)
-        self._latest = agent.learn_step_counter, episodes
+        self._unreported = agent.learn_step_counter, episodes
         return _mean(episodes) if episodes else None
 
     def prefers_last(self, last: Agent, best: Agent) -> bool:
@@ -94,10 +97,10 @@ class ProblemJudge(Judge):
         and the last one, which has learned the longest, wins unless the other is clearly ahead."""
         theirs = self._within(best, self.seeds.probes, self._left // 2)
         ours = self._within(last, self.seeds.probes, self._left, len(theirs))
-        self._latest = last.learn_step_counter, ours
+        self._unreported = last.learn_step_counter, ours
         lead = np.array([a.total - b.total for a, b in zip(theirs, ours, strict=False)])
         error = lead.std(ddof=1) / math.sqrt(len(lead)) if len(lead) > 1 else 0.0
-        return len(lead) > 0 and bool(lead.mean() <= error)
+        return len(lead) == 0 or bool(lead.mean() <= 2 * error)
 
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         self.scored = whole_episodes(
@@ -107,8 +110,8 @@ class ProblemJudge(Judge):
 
     def score(self, agent: Agent) -> np.ndarray:
         totals = super().score(agent)
-        if not self._latest[1] or self._latest[0] == agent.learn_step_counter:
-            self._latest = agent.learn_step_counter, self.scored
+        if not self._unreported[1] or self._unreported[0] == agent.learn_step_counter:
+            self._unreported = agent.learn_step_counter, self.scored
         return totals
 
     def random_scores(self) -> np.ndarray:
@@ -121,6 +124,7 @@ class ProblemJudge(Judge):
         return {
             **super().assess(agent, score, best_test),
             "measures": {name: np.mean(x) for name, x in totals_by_measure(self.scored).items()},
+            "repeats": self.problem.repeats,
             "cut_episodes": cut,
             "cut_at": self.problem.limit if cut else None,
         }

@@ -23,12 +23,13 @@ QValues = Callable[[Problem], np.ndarray]  # the agent's, for where the problem 
 
 
 def play_all(
-    make: Callable[[], Problem],
+    make: Callable[[int | None], Problem],  # from a time limit, or None for its usual one
     q_values: QValues,
     baselines: dict[str, str],
     count: int,
     budget: float,
     seed: int,
+    limit: int | None = None,
 ) -> tuple[dict[str, list[Episode]], list[Data], int]:
     """Each policy's episodes, the agent's first one step by step, and the time limit.
 
@@ -37,7 +38,7 @@ def play_all(
     played, steps = dict[str, list[Episode]](), list[Data]()
     for name in (AGENT, *baselines):
         with (
-            closing(make()) as problem,
+            closing(make(limit)) as problem,
             tqdm(desc=name, unit=" steps", leave=False, disable=not can_draw_bars()) as bar,
         ):
             if name == AGENT:
@@ -47,6 +48,9 @@ def play_all(
             played[name] = whole_episodes(
                 problem, policy, count, seed, budget, lambda: bar.update() or True
             )
+        if not problem.known_limit and any(episode.cut for episode in played[name]):
+            # This policy can play for ever. Scores only compare if all are cut off alike.
+            return play_all(make, q_values, baselines, count, budget, seed, problem.limit)
         count, budget = len(played[AGENT]), math.inf
     return played, steps[: len(played[AGENT][0].rewards)], problem.limit
 

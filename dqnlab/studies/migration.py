@@ -17,7 +17,10 @@ from dqnlab.studies.trial import Key
 
 
 def saved_cells(saved: Data, kind: type[RunSettings], file: bytes | None) -> list[Data]:
-    """As `Plan.cells_to_save` gives them. `file` is the user's file as it is now."""
+    """As `Plan.cells_to_save` gives them. `file` is the user's file as it is now.
+
+    A cell's `file` is None if it is known to be that very file.
+    """
     if "cells" in saved:
         return list(saved["cells"])
     first = {**saved["first_run"], "seed": saved["first_run"]["seed"] - saved["seed"]}
@@ -25,10 +28,10 @@ def saved_cells(saved: Data, kind: type[RunSettings], file: bytes | None) -> lis
     if file and "env" in named:
         named["env"] = split(named["env"])[1]
     then = hashlib.sha256(json.dumps(named, sort_keys=True).encode() + (file or b"")).hexdigest()
-    contents = hashlib.sha256(file or b"").hexdigest() if then[:12] == saved["trials"][0] else ""
+    unchanged = then[:12] == saved["trials"][0]
     changes = changes_of_cells(kind, ComparisonSettings.from_saved(saved))
     return [
-        dict(arm=arm, value=value, file=contents, settings={**first, **own})
+        dict(arm=arm, value=value, file=None if unchanged else "changed", settings={**first, **own})
         for (arm, value), own in changes.items()
     ]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from tyro.conf import Suppress
 
 from dqnlab.archive import Data
+from dqnlab.envs.loading import code_used_by
 from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.records import sources
@@ -69,7 +70,10 @@ class Plan:
 
     def fingerprint(self, cell: Cell) -> str:
         """It changes when the user's file is edited."""
-        return hashlib.sha256(self.files[cell] or b"").hexdigest()
+        contents, settings = self.files[cell] or b"", self.cells[cell]
+        if name := settings.marked(valid.ENVIRONMENT):
+            contents = code_used_by(vars(settings)[name], contents)
+        return hashlib.sha256(contents).hexdigest()
 
     def trial(self, key: Key) -> Trial:
         settings = self.cells[key.arm, key.value]

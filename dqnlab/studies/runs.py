@@ -127,7 +127,7 @@ class Runs:
                         f"{self.path} already holds a run of {cell[0]} with {name}={theirs[name]}, "
                         f"and not {value}. Give the same flags as before, or another --out."
                     )
-            if found["file"] != plan.fingerprint(cell):
+            if found["file"] not in (None, plan.fingerprint(cell)):
                 raise InputError(
                     f"A file of yours has changed since {self.path} was made, so its runs no "
                     "longer compare. Restore the file, or choose another --out."

@@ -61,8 +61,9 @@ class StudyPlan(Plan):
         return [arm for arm in self.arms if arm not in self.baselines]
 
     def fingerprint(self, cell: Cell) -> str:
-        rule = sources.pack_code(self.baselines.get(cell[0], RANDOM)) or b""
-        return hashlib.sha256((self.files[cell] or b"") + rule).hexdigest()
+        rule = self.baselines.get(cell[0], RANDOM)
+        code = loading.code_used_by(rule, sources.pack_code(rule) or b"")
+        return hashlib.sha256(super().fingerprint(cell).encode() + code).hexdigest()
 
     def to_time(self, keys: Sequence[Key]) -> list[Key]:
         return [key for key in keys if key.arm not in self.baselines]

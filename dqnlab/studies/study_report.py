@@ -57,8 +57,22 @@ def report_study(runs: Runs, plan: StudyPlan) -> Data:
     low, high = np.percentile([x["scored_episodes"] for x in results.values()], [0, 100]).astype(
         int
     )
-    cut_at = max((x["cut_at"] or 0 for x in results.values()), default=0) or None
+    cut_at = min((x["cut_at"] for x in results.values() if x["cut_at"]), default=None)
     verdict += [f"Some episodes were cut off at {cut_at:,} steps."] if cut_at else []
+    if (
+        cut_at
+        and plan.varied != "time_limit"
+        and any(x["longest"] > cut_at for x in results.values())
+    ):
+        verdict = [
+            f"There is no verdict. Some policies can play for ever, and were cut off at {cut_at:,} "
+            "steps, while others played longer. Start a new study with a --time-limit."
+        ]
+    if not all(x.get("repeats", True) for x in results.values()):
+        verdict.append(
+            "One seed did not give the same episode twice. If the problem has random numbers that "
+            "--seed cannot reach, it does not repeat, and the pairing cancels no luck."
+        )
     summary = {
         "format": archive.FORMAT,
         "seeds": seeds,

@@ -1,6 +1,6 @@
 """The runs of a study: an agent that trains and is kept, or a baseline that only plays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +15,17 @@ from dqnlab.envs.problem import Problem
 from dqnlab.errors import InputError
 from dqnlab.log import Listener, Log
 from dqnlab.measure.curves import COLUMNS
-from dqnlab.measure.episodes import Policy, at_random, by_rule, totals_by_measure, whole_episodes
+from dqnlab.measure.episodes import (
+    Episode,
+    Policy,
+    at_random,
+    by_rule,
+    greedy,
+    totals_by_measure,
+    whole_episodes,
+)
 from dqnlab.measure.judge import Judge
+from dqnlab.measure.problems import ProblemJudge
 from dqnlab.records import folder, sources, summary
 from dqnlab.settings.lessons import ProblemSettings
 from dqnlab.studies.trial import Trial
@@ -39,8 +48,15 @@ class AgentTrial(Trial):
 
         agent, scores = log.choose_and_score(load_kept)
         found = summary.summarize(log, agent, log.best_step, scores, seconds)
+        judge = log.judge
+        assert isinstance(judge, ProblemJudge)
+        numbers = _numbers(judge.problem, judge.scored)
+        if not judge.problem.repeats:  # it may have moved on through its data, unlike a baseline's
+            log.close()
+            numbers = _score_afresh(log, lambda _: greedy(agent))
         return {
-            **{name: found[name] for name in ("score", "measures", "scored_episodes", "cut_at")},
+            **numbers,
+            "repeats": judge.problem.repeats,
             "episodes": {name: log.curves["episodes"][name] for name in ("step", "reward")},
             "tests": log.curves["tests"],
             "run": {
@@ -79,19 +95,31 @@ class BaselineTrial(Trial):
     source: bytes | None
 
     def _measure(self, log: Log, scratch: Path) -> Data:
-        settings = log.settings
-        assert isinstance(settings, ProblemSettings)
         rule = sources.unpack_code(self.rule, self.source, scratch)
-        problem = log.keep_open(Problem(settings))
-        policy = baseline_policy(problem, rule, settings.seeds.score)
-        count, budget = Judge.scored_episodes, settings.steps // 2
-        episodes = whole_episodes(problem, policy, count, settings.seeds.score, budget)
-        return {
-            "score": np.mean([episode.total for episode in episodes]),
-            "measures": {name: np.mean(x) for name, x in totals_by_measure(episodes).items()},
-            "scored_episodes": len(episodes),
-            "cut_at": problem.limit if any(episode.cut for episode in episodes) else None,
-        }
+        return _score_afresh(
+            log, lambda problem: baseline_policy(problem, rule, log.settings.seeds.score)
+        )
+
+
+def _score_afresh(log: Log, make_policy: Callable[[Problem], Policy]) -> Data:
+    """On a new instance of the problem, by the rule of a run's final score."""
+    settings = log.settings
+    assert isinstance(settings, ProblemSettings)
+    problem = log.keep_open(Problem(settings))
+    count, budget = Judge.scored_episodes, settings.steps // 2
+    return _numbers(
+        problem, whole_episodes(problem, make_policy(problem), count, settings.seeds.score, budget)
+    )
+
+
+def _numbers(problem: Problem, episodes: Sequence[Episode]) -> Data:
+    return {
+        "score": np.mean([episode.total for episode in episodes]),
+        "measures": {name: np.mean(x) for name, x in totals_by_measure(episodes).items()},
+        "scored_episodes": len(episodes),
+        "longest": max(len(episode.rewards) for episode in episodes),
+        "cut_at": problem.limit if any(episode.cut for episode in episodes) else None,
+    }
 
 
 def baseline_policy(problem: Problem, rule: str, seed: int) -> Policy:
@@ -104,6 +132,7 @@ def baseline_policy(problem: Problem, rule: str, seed: int) -> Policy:
 def baselines_by_name(rules: Sequence[str], taken: Sequence[str]) -> dict[str, str]:
     """Random play and the user's rules. `taken` are the names of the other policies."""
     named = {RANDOM: RANDOM}
+    loading.forget_files()
     for rule in dict.fromkeys(rules):
         if rule != RANDOM:
             loading.find(rule)

@@ -29,7 +29,9 @@ def test_saving_and_loading_in_a_new_process_loses_nothing():
         "D.load('whole').learn(); import gc; gc.collect()"
     )
     clean = {name: x for name, x in os.environ.items() if not name.startswith("TF_")}
-    done = subprocess.run([sys.executable, "-c", code], input="", capture_output=True, text=True, env=clean)
+    done = subprocess.run(
+        [sys.executable, "-c", code], input="", capture_output=True, text=True, env=clean
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")  # and no start-up noise
     for _ in range(100):
         agent.learn()

@@ -11,7 +11,7 @@ from helpers import outcome, summary
 
 import run_maze
 from dqnlab.__main__ import main
-from dqnlab.commands.training import train
+from dqnlab.commands.training import run_and_record
 from maze_env import MazeEnv
 
 TUTORIAL_SCRIPT = """
@@ -91,7 +91,7 @@ def attend(lesson, monkeypatch, **settings):
 
     monkeypatch.setattr(run_maze, "open_classroom", open_and_attend)
     settings = run_maze.Settings(paused=True, out=Path("seen"), **settings)
-    train(run_maze.LESSON, settings)
+    run_and_record(run_maze.LESSON, settings)
     if failures:
         raise failures[0]
 

@@ -88,3 +88,17 @@ def test_the_exported_model_gives_the_agents_q_values(file, name):
     with pytest.raises(SystemExit, match="give a new file"):
         main("export run agent.onnx".split())
     assert Path("agent.onnx").read_bytes() == before
+
+
+def test_generators_that_a_problem_makes_itself_give_the_same_layout_and_episodes():
+    found = train("OwnGenerators", file=MORE)
+    for seed in (0, 1, 2):
+        main(f"evaluate run --seed {seed} --episodes 3 --out {seed}".split())
+        assert summary(str(seed))["score"]["agent"] == [found["score"]] * 3 == [10] * 3
+    assert len({str(rows(str(seed), "episode")) for seed in (0, 1, 2)}) == 3
+
+
+def test_if_one_policy_can_play_for_ever_all_are_cut_off_alike():
+    train("Survivor", file=MORE)
+    main(f"evaluate run --baseline {MORE}:tires --episodes 2 --out seen".split())
+    assert summary("seen")["score"]["agent"] == summary("seen")["score"]["tires"] == [1000] * 2

@@ -81,6 +81,30 @@ class Carries(Cue):
         return super().pay(action) * (1 + self.total % 7)
 
 
+class OwnGenerators(Cue):
+    """Its layout and its cues come from generators that it makes itself. Score 10."""
+
+    def __init__(self):
+        self.answers = self.np_random.permutation(3)[np.random.default_rng().permutation(3)]
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.rng = np.random.RandomState(seed)
+        return super().reset(seed=seed)
+
+    def draw(self):
+        return int(self.rng.randint(3))
+
+    def pay(self, action):
+        self.rng.rand(action)  # so that the actions shift its later draws
+        return float(action == self.answers[self.cue])
+
+
+def tires(observation, env):
+    """On Survivor, it fails at its 3,000th step."""
+    return (env.cue + (env.turn == 2_999)) % 3
+
+
 class Unseeded(Cue):
     """No seed can reach its generator."""
 

@@ -141,6 +141,7 @@ def killed_after_a_checkpoint(monkeypatch, run, step):
         f"{AS_WRITTEN}:GlobalDice",
         f"{AS_WRITTEN}:Days",
         f"{MORE}:Carries",
+        f"{MORE}:OwnGenerators",
         "Taxi-v4",
         "Blackjack-v1",
     ],
@@ -253,3 +254,10 @@ def test_ctrl_c_ends_a_long_score_and_the_run_can_be_finished_later(monkeypatch)
     assert (found["interrupted"], found["scored_episodes"], found["score"]) == (True, 0, None)
     main(["resume", "run"])
     assert summary("run")["scored_episodes"] == 5
+
+
+def test_steps_raised_by_hand_stretch_the_learning_rates_schedule():
+    train("Cue", "--steps 400")
+    edit(steps=840)
+    main(["resume", "run"])
+    assert DeepQNetwork.load("run").keywords.lr_schedule[-1][0] == (840 - 40) / 4

@@ -176,3 +176,26 @@ def test_names_stay_text_in_every_table():
     assert r"50\% \& \textless{}b\textgreater{} & $1234.6 \pm 4.6$ \\" in table.latex()
     names = ("..", "a/b", "con", "my_arm 1")
     assert list(map(file_name, names)) == ["%2E%2E", "a%2Fb", "%63on", "my_arm 1"]
+
+
+def test_agents_and_baselines_are_scored_on_the_same_days():
+    found = study(
+        f"{AS_WRITTEN}:Days", "--arms", "default", "--baseline", f"{AS_WRITTEN}:echo", steps=1500
+    )
+    assert found["score"]["default"] == found["score"]["echo"] and "not repeat" in found["verdict"]
+
+
+def test_a_new_rule_may_join_the_problems_file_but_the_problem_may_not_change():
+    mine = Path(shutil.copy(AS_WRITTEN, "mine.py"))
+    study("mine.py:Plain", "--arms", "natural", steps=100, seeds=1)
+    mine.write_text(mine.read_text() + "\n\ndef zero(observation):  # a new rule\n    return 0\n")
+    main("resume run --baseline mine.py:zero --jobs 1".split())
+    assert "zero" in summary("run")["score"]
+    mine.write_text(mine.read_text().replace("self.turn == 10", "self.turn == 11"))
+    with pytest.raises(SystemExit, match="has changed"):
+        main("resume run --seeds 2".split())
+
+
+def test_there_is_no_verdict_on_policies_that_were_cut_off_differently():
+    found = study(f"{MORE}:Survivor", "--arms", "default", "--baseline", f"{MORE}:tires", seeds=1)
+    assert "no verdict" in found["verdict"] and "--time-limit" in found["verdict"]
