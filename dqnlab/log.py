@@ -85,6 +85,7 @@ class Log:
         """The step counts of a training loop: 1, 2, 3..., or multiples of `games`."""
         self.agent, self.judge, settings = agent, judge, self.settings
         self._playing = [[0.0, 0] for _ in range(games)]
+        self._started = time.perf_counter()  # the start-up is not training
         for listener in self.listeners:
             listener.on_start()
         self.started, judge.keep_going = True, self._keep_measuring

@@ -86,14 +86,7 @@ def start(*arguments, **options):
     if os.name == "nt":  # so that it can be sent a Ctrl-Break of its own
         pipes["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
     command = [sys.executable, "-m", "dqnlab", *arguments, "--no-show"]
-    return subprocess.Popen(command, errors="replace", **{**pipes, **options})
-
-
-def python(code):
-    """What some code prints in a new process. It must print no warning, and no error."""
-    done = subprocess.run([sys.executable, "-c", code], input="", capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
+    return subprocess.Popen(command, encoding="utf-8", **{**pipes, **options})
 
 
 def wait_for(condition, seconds=120):

@@ -20,8 +20,8 @@ def as_a_command() -> Iterator[None]:
         stream = getattr(sys, name)
         if stream is None:  # pythonw has neither
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
-        elif isinstance(stream, io.TextIOWrapper):  # a pipe's code page may lack some letters
-            stream.reconfigure(errors="backslashreplace")
+        elif isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="replace")  # a code page lacks some letters
     if sys.platform == "win32":  # or Windows stretches our windows, and blurs them
         with suppress(OSError, AttributeError):
             ctypes.windll.shcore.SetProcessDpiAwareness(1)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import outcome, python, rows, start, summary
+from helpers import outcome, rows, start, summary
 
 from dqnlab import shell
 from dqnlab.__main__ import main
@@ -68,23 +68,25 @@ def test_gpu_memory_growth_is_asked_for_before_the_first_device_is_made(monkeypa
     assert seen == ["true"] and "TF_FORCE_GPU_ALLOW_GROWTH" not in os.environ
 
 
-def test_a_pipe_that_lacks_chinese_gets_escapes_and_no_warning():
+def test_a_chinese_path_goes_through_a_pipe_with_no_warning():
     process = start(
         *"maze --steps 250 --out".split(),
         "张三 a",
         env={**os.environ, "PYTHONIOENCODING": "cp1252"},
     )
     printed, errors = process.communicate()
-    assert (process.returncode, errors) == (0, "") and r"\u5f20\u4e09 a" in printed
+    assert (process.returncode, errors) == (0, "") and "张三 a" in printed
     assert list(Path("张三 a").glob("events.out.tfevents.*"))
 
 
 def test_a_command_runs_with_no_standard_streams_as_in_idle_or_pythonw():
-    python(
-        "import os, sys; os.close(1); os.close(2); sys.stdin = sys.stdout = sys.stderr = None\n"
-        "from dqnlab.__main__ import main\n"
-        "main('maze --steps 250 --no-show --explain --out run'.split())"
-    )
+    code = "import dqnlab.__main__ as x; "
+    code += "x.main('maze --steps 250 --no-show --explain --out run'.split())"
+    if os.name == "nt":
+        pythonw = Path(sys.executable).with_name("pythonw.exe")
+        subprocess.run([pythonw, "-c", code], creationflags=subprocess.DETACHED_PROCESS, check=True)
+    else:
+        subprocess.run(["sh", "-c", '"$0" -c "$1" <&- >&- 2>&-', sys.executable, code], check=True)
     assert summary("run")["steps"] == 250
 
 
