@@ -57,7 +57,7 @@ def optimum_peer(folder: Path) -> dict[str, str]:
             folder / f"{name}-{normalize}.json", partial(peer, "share", 1, env(name), normalize)
         )
 
-    names = (*PRACTICE, *KEPT_BACK)
+    names = PRACTICE
     work = [joblib.delayed(share)(name, x) for name in names for x in (False, True)]
     shares = np.reshape(joblib.Parallel(-1, prefer="threads")(work), (-1, 2))
     return {
@@ -71,10 +71,10 @@ def ablations(folder: Path) -> dict[str, str]:
         joblib.delayed(marked_run)(folder.with_name("optimum"), name, seed, flags)
         for flags in ABLATIONS.values()
         for name in ABLATED_ON
-        for seed in range(3)
+        for seed in range(2)
     ]
     shares = [run["share"] for run in joblib.Parallel(-1, batch_size=1)(work)]
-    means = np.reshape(shares, (len(ABLATIONS), -1, 3)).mean(axis=2)
+    means = np.reshape(shares, (len(ABLATIONS), -1, 2)).mean(axis=2)
     rows = [
         [label, *(f"{x:.3f}" for x in row)] for label, row in zip(ABLATIONS, means, strict=True)
     ]

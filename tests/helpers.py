@@ -7,12 +7,14 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 
 from dqnlab import archive
 from dqnlab.__main__ import main
 
 ROOT = Path(__file__).parent.parent
+TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # v3 or v4
 CTRL_C = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGINT)
 AS_WRITTEN, MORE = ROOT / "tests/problems/as_written.py", ROOT / "tests/problems/more_habits.py"
 

@@ -103,7 +103,7 @@ def plain(value: object) -> Any:
 def check(name: str, value: object, *hints: object) -> None:
     """Hold a value against the first range that the annotations name."""
     parts = [part for hint in hints for part in parts_of(hint)]
-    ranges = [part for part in parts if isinstance(part, Range)]
+    ranges = [part for part in parts if isinstance(part, Range)] + [SWITCH] * (bool in hints)
     if ranges and not (NoneType in parts if value is None else ranges[0].holds(value)):
         raise InputError(f"{name} is {reprlib.repr(value)}, but it must be {ranges[0].words}.")
 
@@ -127,5 +127,3 @@ def parts_of(hint: object) -> Iterator[object]:
     yield hint
     if get_origin(hint) is Literal:
         yield one_of(*get_args(hint))
-    elif hint is bool:
-        yield SWITCH

@@ -2,7 +2,7 @@ import io
 import re
 
 import pytest
-from helpers import outcome, summary
+from helpers import TAXI, outcome, summary
 
 from dqnlab.__main__ import main
 
@@ -31,7 +31,7 @@ def test_each_key_stops_where_it_says_and_the_run_is_unchanged(monkeypatch, caps
     [
         "frozenlake --double-q --steps 3000",
         "cartpole --steps 700",
-        "train Taxi-v4 --steps 300 --learn-after 200 --check-every 300 --reward-decay 0.5",
+        f"train {TAXI} --steps 300 --learn-after 200 --check-every 300 --reward-decay 0.5",
         "double --seeds 1 --jobs 1 --steps 3200",
     ],
 )

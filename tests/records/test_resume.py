@@ -12,7 +12,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import AS_WRITTEN, CTRL_C, MORE, ROOT, outcome, rows, start, summary, train, wait_for
+from helpers import (
+    AS_WRITTEN,
+    CTRL_C,
+    MORE,
+    ROOT,
+    TAXI,
+    outcome,
+    rows,
+    start,
+    summary,
+    train,
+    wait_for,
+)
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dqnlab.__main__ import main
@@ -142,7 +154,7 @@ def killed_after_a_checkpoint(monkeypatch, run, step):
         f"{AS_WRITTEN}:Days",
         f"{MORE}:Carries",
         f"{MORE}:OwnGenerators",
-        "Taxi-v4",
+        TAXI,
         "Blackjack-v1",
     ],
     ids=lambda x: x.rpartition(":")[2],

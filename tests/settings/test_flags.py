@@ -46,9 +46,9 @@ def test_bad_flags_get_a_message_and_leave_no_folder(flags, message):
     ],
 )
 def test_a_setting_out_of_range_is_named_with_its_limit(flags, message, capsys):
-    with pytest.raises(SystemExit):
+    with pytest.raises(SystemExit) as stop:
         main(flags.split())
-    assert message in " ".join(capsys.readouterr().err.replace("│", "").split())
+    assert message in str(stop.value) + " ".join(capsys.readouterr().err.replace("│", "").split())
 
 
 def test_a_declared_range_outlives_a_new_default():
