@@ -67,7 +67,7 @@ def lessons(folder: Path) -> dict[str, str]:
 def gym_tasks(folder: Path) -> dict[str, str]:
     marks = {**TARGETS, **GENERAL}
     found = over_seeds(
-        folder, {f"train {STEPS.get(env, '')}{env}": 5 if env in TARGETS else 2 for env in marks}
+        folder, {f"train {STEPS.get(env, '')}{env}": 5 if env in TARGETS else 1 for env in marks}
     )
     rows = [
         [

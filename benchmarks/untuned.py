@@ -44,11 +44,12 @@ def optimum(folder: Path) -> dict[str, str]:
     names = (*PRACTICE, *TUNED_ON, *KEPT_BACK)
     work = [joblib.delayed(marked_run)(folder, name, seed) for name in names for seed in range(5)]
     runs = np.reshape(joblib.Parallel(-1, batch_size=1)(work), (-1, 5))
-    return {
-        f"ours_{name}": f"{spread((x['share'] for x in five), '.3f')} | "
-        f"{min(x['seconds'] for x in five):.0f} | {findings(five)}"
+    figures = {
+        f"ours_{name}": f"{spread((x['share'] for x in five), '.3f')} | {findings(five)}"
         for name, five in zip(names, runs, strict=True)
     }
+    seconds = [x["seconds"] for x in runs[: len(PRACTICE)].ravel()]
+    return {**figures, "optimum_time": spread(seconds, ".0f")}
 
 
 def optimum_peer(folder: Path) -> dict[str, str]:

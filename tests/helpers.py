@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import os
 import signal
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+from tensorboard.compat.proto.event_pb2 import Event
 
 from dqnlab import archive
 from dqnlab.__main__ import main
@@ -60,6 +63,17 @@ def train(name, flags="", out="run", file=AS_WRITTEN):
     """`dqnlab train` on a class of that file, for 4,000 steps unless the flags say otherwise."""
     main(["train", f"{file}:{name}", "--steps", "4000", *flags.split(), "--out", out])
     return summary(out)
+
+
+def events(folder):
+    """What TensorBoard reads. On Windows, its own reader fails in a Chinese folder."""
+    (file,) = Path(folder).glob("events.out.tfevents.*")
+    if os.name != "nt":
+        return list(LegacyEventFileLoader(str(file)).Load())
+    data, found = io.BytesIO(file.read_bytes()), []
+    while header := data.read(12):  # a length and its checksum; then the event and its checksum
+        found.append(Event.FromString(data.read(int.from_bytes(header[:8], "little") + 4)[:-4]))
+    return found
 
 
 def rows(folder, table, without=("seconds", "speed")):

@@ -56,7 +56,7 @@ def draw_comparison(
     )
     differ.set_ylim(bottom=0)
     for axes, label in ((value, "bias is averaged here"), (mark, "")):
-        axes.axvspan(halfway, steps[-1], color="grey", alpha=0.13, linewidth=0, label=label)
+        shade_span(axes, halfway, steps[-1], label)
     for axes in (value, mark, cost, differ):
         count_axis(axes)
         axes.legend()
@@ -102,6 +102,10 @@ def headline(figure: "Figure", title: str, verdict: str) -> None:
     width = int(figure.get_figwidth() * 13)
     footer = "\n".join([*textwrap.wrap(verdict, width), key])
     figure.supxlabel(text(footer), x=0.005, ha="left", size=10)
+
+
+def shade_span(axes: "Axes", start: float, end: float, label: str) -> None:
+    axes.axvspan(start, end, color="grey", alpha=0.13, linewidth=0, label=label)
 
 
 def band(

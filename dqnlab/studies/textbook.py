@@ -8,7 +8,7 @@ import numpy as np
 from dqnlab import archive
 from dqnlab.archive import Data
 from dqnlab.errors import InputError
-from dqnlab.plots.comparisons import ARM_COLOURS, band, headline, points, seed_by_seed
+from dqnlab.plots.comparisons import ARM_COLOURS, band, headline, points, seed_by_seed, shade_span
 from dqnlab.plots.figures import Drawing, count_axis
 from dqnlab.records import folder
 from dqnlab.settings import valid
@@ -116,11 +116,11 @@ def _bias_case(
     settings: ComparisonSettings, seeds: list[int], noise: float
 ) -> tuple[Data, Drawing]:
     rules = settings.actions or 10, noise, settings.steps or 300
-    lefts, biases = {}, {}
+    lefts, biases, halfway = {}, {}, rules[2] // 2
     for double, arm in enumerate(ARMS):
         runs = [maximization_bias(np.random.default_rng(s), bool(double), *rules) for s in seeds]
         lefts[arm], biases[arm] = np.stack(runs, axis=1)  # [seed, episode]
-    summary = _on_bias({arm: x.mean(axis=1) for arm, x in biases.items()})
+    summary = _on_bias({arm: x[:, halfway:].mean(axis=1) for arm, x in biases.items()})
     summary["runs"] = len(seeds) * RUNS_PER_SEED
     summary["left_at_end"] = {arm: x[:, -1].mean() for arm, x in lefts.items()}
     summary["left_at_peak"] = {arm: x.mean(axis=0).max() for arm, x in lefts.items()}
@@ -140,12 +140,13 @@ def _bias_case(
             ylabel="% of runs that go left",
             ylim=(0, 100),
         )
+        shade_span(bias, halfway, rules[2], "bias is averaged here")
         bias.axhline(0, color="black", linestyle=":")
         bias.set(title="Q above the truth", ylabel="max Q minus return earned, at A and B")
         for axes in (left, bias):
             count_axis(axes, "episodes")
             axes.legend()
-        seed_by_seed(pairs, summary["bias"], "Bias", "mean over the episodes")
+        seed_by_seed(pairs, summary["bias"], "Bias", "mean over the second half")
 
     return summary, draw
 

@@ -12,8 +12,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import tensorflow as tf2
-from helpers import answer_always, fill, params, same, weights
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from helpers import answer_always, events, fill, params, same, weights
 
 from dqnlab.agent.tf1 import tf
 from RL_brain import DeepQNetwork
@@ -37,7 +36,8 @@ def test_the_default_graph_is_the_tutorials():
     w1, b1, _, _ = weights(agent)
     assert w1.shape == (200, 10) and w1.std() == pytest.approx(0.3, abs=0.02)
     assert b1 == pytest.approx(0.1)
-    nodes = {node.name for node in EventAccumulator("logs").Reload().Graph().node}
+    (graph,) = (event.graph_def for event in events("logs") if event.graph_def)
+    nodes = {node.name for node in tf.GraphDef.FromString(graph).node}
     assert {"s", "s_", "Q_target"} <= nodes
     assert {"loss", "train"} <= {name.split("/")[0] for name in nodes}
     assert any("RMSProp" in name for name in nodes)

@@ -7,10 +7,9 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ROOT, outcome, rows, summary
+from helpers import ROOT, events, outcome, rows, summary
 from matplotlib.figure import Figure
 from PIL import Image
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import run_cartpole
 import run_frozenlake
@@ -40,11 +39,9 @@ def test_the_maze_is_solved_and_its_folder_is_complete(capsys):
     episodes = rows(run, "episodes", without=())
     assert len(episodes) == found["episodes"] and {"step", "reward", "seconds"} <= set(episodes[0])
     assert sum(int(row["length"]) for row in episodes) == int(episodes[-1]["step"])
-    events = EventAccumulator(str(run)).Reload()
-    assert {"reward", "reward_100", "exploration", "speed", "cost", "q"} <= set(
-        events.Tags()["scalars"]
-    )
-    assert events.Tags()["graph"]
+    tags = {value.tag for event in events(run) for value in event.summary.value}
+    assert {"reward", "reward_100", "exploration", "speed", "cost", "q"} <= tags
+    assert any(event.graph_def for event in events(run))
     assert all(Image.open(run / name).width > 1000 for name in ("curves.png", "values.png"))
 
 

@@ -14,7 +14,9 @@ from RL_brain import DeepQNetwork
 
 def test_every_policy_meets_the_same_days():
     train("Days")
-    main(f"evaluate run --baseline {AS_WRITTEN}:echo --episodes 30 --out seen".split())
+    main(
+        ["evaluate", "run", "--baseline", f"{AS_WRITTEN}:echo", *"--episodes 30 --out seen".split()]
+    )
     found = summary("seen")
     assert found["score"]["agent"] == found["score"]["echo"] and len(found["score"]["random"]) == 30
     assert set(np.diff(found["score"]["agent"])) == {10, -190}
@@ -27,7 +29,7 @@ def test_an_agent_is_evaluated_on_other_arguments_and_on_another_problem():
     train("NeedsArguments", "--env-args prize=1 name=x")
     main("evaluate run --env-args prize=4 --episodes 3 --out dearer".split())
     assert summary("dearer")["score"]["agent"] == [40] * 3
-    main(f"evaluate run --env {AS_WRITTEN}:OldGym --episodes 3 --out other".split())
+    main(["evaluate", "run", "--env", f"{AS_WRITTEN}:OldGym", *"--episodes 3 --out other".split()])
     assert summary("other")["measures"]["energy"]["agent"] == [10] * 3
     steps = rows("other", "episode")
     assert [row["observation[1]"] for row in steps] == [f"{turn}.0" for turn in range(10)]
@@ -35,7 +37,7 @@ def test_an_agent_is_evaluated_on_other_arguments_and_on_another_problem():
         assert float(row["action"]) == float(row["observation[0]"]) and row["energy"] == "1.0"
         assert row["q"] == row[f"q[{row['action']}]"] and row["reward"] == "1.0"
     with pytest.raises(SystemExit, match=r"TwoDials does not fit the agent. It has 12 actions"):
-        main(f"evaluate run --env {AS_WRITTEN}:TwoDials".split())
+        main(["evaluate", "run", "--env", f"{AS_WRITTEN}:TwoDials"])
     with pytest.raises(SystemExit, match="would be overwritten"):
         main("evaluate run --out other".split())
 
@@ -100,5 +102,5 @@ def test_generators_that_a_problem_makes_itself_give_the_same_layout_and_episode
 
 def test_if_one_policy_can_play_for_ever_all_are_cut_off_alike():
     train("Survivor", file=MORE)
-    main(f"evaluate run --baseline {MORE}:tires --episodes 2 --out seen".split())
+    main(["evaluate", "run", "--baseline", f"{MORE}:tires", *"--episodes 2 --out seen".split()])
     assert summary("seen")["score"]["agent"] == summary("seen")["score"]["tires"] == [1000] * 2

@@ -18,6 +18,7 @@ from helpers import (
     MORE,
     ROOT,
     TAXI,
+    events,
     outcome,
     rows,
     start,
@@ -25,7 +26,6 @@ from helpers import (
     train,
     wait_for,
 )
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dqnlab.__main__ import main
 from dqnlab.log import Log
@@ -71,8 +71,11 @@ def test_kills_and_signals_at_random_moments_change_nothing():
         command = "resume broken --no-show".split()
     main(command)
     assert outcome("broken") == outcome("whole")
-    whole, broken = (EventAccumulator(x).Reload().Scalars("reward") for x in ("whole", "broken"))
-    assert [(e.step, e.value) for e in whole] == [(e.step, e.value) for e in broken]
+    whole, broken = (
+        [(e.step, v.simple_value) for e in events(x) for v in e.summary.value if v.tag == "reward"]
+        for x in ("whole", "broken")
+    )
+    assert whole == broken != []
 
 
 def test_a_full_disk_leaves_the_last_good_checkpoint(monkeypatch):
