@@ -10,6 +10,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pytest
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
 
@@ -103,6 +104,16 @@ def start(*arguments, **options):
         pipes["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
     command = [sys.executable, "-m", "dqnlab", *arguments, "--no-show"]
     return subprocess.Popen(command, encoding="utf-8", **{**pipes, **options})
+
+
+def send(process, sign):
+    try:
+        process.send_signal(sign)
+    except OSError as error:
+        if getattr(error, "winerror", None) not in (6, 12):
+            raise
+        process.kill()
+        pytest.skip("Ctrl-Break needs a console, and Wine has none")
 
 
 def wait_for(condition, seconds=120):

@@ -7,10 +7,8 @@ import shlex
 import shutil
 from pathlib import Path
 
-import nbformat
 import pytest
 from helpers import ROOT, summary
-from nbclient import NotebookClient
 
 from dqnlab import api
 from dqnlab.__main__ import main
@@ -95,6 +93,10 @@ def test_ci_calls_the_readmes_test_command():
 
 
 def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
+    why = "Jupyter's libraries do not load, as under Wine 8"
+    nbformat = pytest.importorskip("nbformat", reason=why, exc_type=ImportError)
+    from nbclient import NotebookClient
+
     monkeypatch.delenv("MPLBACKEND")
     notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
     code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]

@@ -21,6 +21,7 @@ from helpers import (
     events,
     outcome,
     rows,
+    send,
     start,
     summary,
     train,
@@ -62,7 +63,7 @@ def test_kills_and_signals_at_random_moments_change_nothing():
         process = start(*command)
         assert process.stdout.readline().startswith("Training")
         time.sleep(moments.uniform(0, 0.3))
-        process.kill() if how == "kill" else process.send_signal(how)
+        process.kill() if how == "kill" else send(process, how)
         printed, errors = process.communicate()
         if how != "kill":
             assert (process.returncode, errors) == (0, "")

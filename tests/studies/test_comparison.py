@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CTRL_C, start, summary, wait_for
+from helpers import CTRL_C, send, start, summary, wait_for
 from PIL import Image
 from scipy import stats
 
@@ -166,7 +166,7 @@ def test_local_workers_and_a_cluster_that_loses_one_give_the_same_numbers(tmp_pa
     flags = "double --task maze --steps 1500 --layout mine.txt --reward-noise 1 --seeds 5".split()
     sweep = start(*flags, "--jobs", "2", "--out", "local")
     wait_for(lambda: finished_runs("local") >= 2)
-    sweep.send_signal(CTRL_C)
+    send(sweep, CTRL_C)
     printed, errors = sweep.communicate()
     assert "dqnlab resume local" in printed and "Traceback" not in errors
     assert finished_runs("local") < 10
