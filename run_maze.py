@@ -58,8 +58,8 @@ class Settings(AgentSettings):
         steps = min(max(150 * rows * columns, 8_000), 150_000)
         larger = dict(
             one_hot=rows * columns <= 1_600, random_starts=True, steps=steps, double_q=True,
-            e_greedy=0.6, learning_rate=0.002, learn_after=500, learn_every=2, batch_size=64,
-            replace_target_iter=50, memory_size=30_000, check_every=steps // 60,
+            hidden=(128,), e_greedy=0.5, learning_rate=0.001, learn_after=500, learn_every=2,
+            batch_size=64, replace_target_iter=50, memory_size=steps, check_every=steps // 60,
             checkpoint_every=20_000,
         )  # fmt: skip
         return cls.scheduled({**larger, **given}, explore_for=1, slow_down_from=0.5)

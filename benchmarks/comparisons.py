@@ -67,15 +67,15 @@ def double(folder: Path) -> dict[str, str]:
 
 
 def study(folder: Path) -> dict[str, str]:
-    """The five default arms on five seeds. The peer's runs are all alike, so two stand for 25."""
+    """The five default arms on two seeds. The peer's runs are all alike, so two stand for ten."""
     inventory = f"{Path(__file__).resolve().parent}/problems/practice.py:Inventory"
     flags = ["study", inventory, "--no-show", "--out"]
-    ours = kept(folder / "two.json", partial(timed, *flags, folder / "two", "--jobs", 2))
+    ours = kept(folder / "two.json", partial(timed, *flags, folder / "two", "--seeds", 2))
     began = time.monotonic()
     one_run = joblib.delayed(peer)("study_run", 1, inventory, {**vars(run_gym.Settings())})
     joblib.Parallel(2, prefer="threads")([one_run] * 2)
-    theirs = (time.monotonic() - began) * 25 / 2
-    fewer = ["--arms", "default", "--seeds", 8]
+    theirs = (time.monotonic() - began) * 10 / 2
+    fewer = ["--arms", "default", "--seeds", 4]
     two, one = (
         kept(folder / f"{n}.json", partial(timed, *flags, folder / str(n), *fewer, "--jobs", n))
         for n in (2, 1)

@@ -22,7 +22,7 @@ from dqnlab.plots import figures as plots
 from dqnlab.records.folder import read_table
 from RL_brain import DeepQNetwork
 
-SEEDS = range(3)
+SEEDS = range(5)
 GIVE_UP = 1_250_000  # bare steps: a little past the 1.2 million that each seed should meet
 PICTURE = Path(__file__).resolve().parent.parent / "docs/pictures/pong.png"
 
