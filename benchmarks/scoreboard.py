@@ -1,6 +1,6 @@
 """Measure dqnlab, beside Stable-Baselines3 where it can do the same, and write docs/results.md.
 
-    uv run --with bsuite==0.3.6 benchmarks/scoreboard.py [PART...]
+    uv run --extra box2d --with bsuite==0.3.6 benchmarks/scoreboard.py [PART...]
 
 Run it on an idle machine. Each part rewrites its own figures on the page as it ends.
 """

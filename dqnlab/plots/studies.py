@@ -28,18 +28,20 @@ def draw_learning(
     baselines: Mapping[str, float],
     label: str,
 ) -> None:
-    axes = figure.subplots()
+    axes, edges = figure.subplots(), []
+    shade = min(0.15, 0.3 / len(arms))  # so that many bands on top of each other stay pale
     for i, (name, seeds) in enumerate(arms.items()):
         mean, low, high = interval(seeds)
+        edges += [np.median(low), np.median(high)]
         style: Style = _style(i) | {"markevery": (i % 5, 5)}
-        axes.fill_between(steps[name], low, high, color=style["color"], alpha=0.15, linewidth=0)
+        axes.fill_between(steps[name], low, high, color=style["color"], alpha=shade, linewidth=0)
         axes.plot(steps[name], mean, label=text(name), **style)
     # The first steps, with their wide intervals, would leave no room to see where the arms end.
     means = np.concatenate([x.mean(axis=0)[x.shape[1] // 8 :] for x in arms.values()])
     far = _far_off(baselines, means)
     for i, (name, level) in enumerate(baselines.items()):
         axes.axhline(level, label=text(name) + far.get(name, ""), **_baseline_style(i))
-    shown = np.array([*means, *(level for name, level in baselines.items() if name not in far)])
+    shown = np.array([*means, *edges, *(x for name, x in baselines.items() if name not in far)])
     low, high = np.nanmin(shown), np.nanmax(shown)
     margin = 0.12 * (high - low) or 1
     axes.set_ylim(low - margin, high + margin)

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from dqnlab import archive, spreadsheets
 from dqnlab.archive import Data
@@ -172,8 +173,11 @@ def _pictures(
 
 
 def _curve(ends: np.ndarray, steps: np.ndarray, rewards: np.ndarray) -> np.ndarray:
-    """The mean reward in each stretch of steps. A stretch with none takes its neighbours'."""
+    """The mean reward in each stretch of steps. A test may be only an episode or two, so each
+    stretch is averaged with its neighbours. One with no reward takes theirs."""
     stretch = np.minimum(np.maximum(np.ceil(steps / ends[0] - 0.25) - 1, 0), len(ends) - 1)
     filled = np.unique(stretch).astype(int)
     means = [rewards[stretch == i].mean() for i in filled]
-    return np.interp(ends, ends[filled], means) if means else np.full(len(ends), np.nan)
+    if not means:
+        return np.full(len(ends), np.nan)
+    return uniform_filter1d(np.interp(ends, ends[filled], means), 3, mode="nearest")
