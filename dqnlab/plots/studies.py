@@ -29,7 +29,7 @@ def draw_learning(
     label: str,
 ) -> None:
     axes, edges = figure.subplots(), []
-    shade = min(0.15, 0.3 / len(arms))  # so that many bands on top of each other stay pale
+    shade = min(0.15, 0.5 / len(arms))  # so that many bands on top of each other stay pale
     for i, (name, seeds) in enumerate(arms.items()):
         mean, low, high = interval(seeds)
         edges += [np.median(low), np.median(high)]
