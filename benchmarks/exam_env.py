@@ -9,8 +9,8 @@ from bsuite import bsuite, sweep
 from bsuite.utils.wrappers import Logging
 
 
-class Finished(Exception):
-    """The task's episodes are used up."""
+class Finished(BaseException):
+    """The task's episodes are used up. It is no Exception, or dqnlab would report it as a fault."""
 
 
 class Exam(gym.Env[np.ndarray, int]):

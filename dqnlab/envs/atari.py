@@ -1,5 +1,6 @@
 """Atari games side by side, as grey stacks, stepped while the caller does something else."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -59,6 +60,8 @@ class Games:
         from ale_py.vector_env import AtariVectorEnv
 
         height, width = (size, size) if size else SCREEN
+        # The emulator prints a long complaint if it is still there when Python ends.
+        weakref.finalize(self, vars(self).clear)
         self._env = AtariVectorEnv(
             rules["game"],
             count,
