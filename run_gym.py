@@ -16,7 +16,7 @@ from RL_brain import DeepQNetwork
 class Settings(ProblemSettings):
     """Train a DQN on a problem. Exploration and the learning rate fall in step with --steps."""
 
-    # One set of values serves every problem. docs/results.md shows what each variant adds.
+    # One set of values serves every problem. docs/results.md shows how well they do.
     steps: int = 150_000
     reward_decay: float = 0.99
     hidden: tuple[int, ...] = (64, 64, 64)
