@@ -2,6 +2,9 @@
 
 import logging
 
+import numpy as np
+
+from dqnlab.agent import tiles
 from dqnlab.agent.base import NetworkState
 from dqnlab.agent.tf1 import setting_up, tf
 from dqnlab.errors import InputError
@@ -21,6 +24,11 @@ def _convert(agent: NetworkState) -> bytes:
     except ImportError:
         raise InputError('Export needs tf2onnx. In the checkout: pip install ".[onnx]"') from None
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
+    if tiles.suit(agent.keywords):  # ONNX cannot cut tiles our way. A `std` for each pixel stops it
+        state, k = agent.get_state(memory=False), agent.keywords
+        std = np.broadcast_to(np.asarray(k.input_std), k.n_features)
+        agent = type(agent)(**{**state["keywords"], "input_std": std})
+        agent.set_weights(state)
     with agent.sess.graph.as_default() as graph:
         q = tf.identity(agent.q_eval, "q")
     frozen = tf.graph_util.convert_variables_to_constants(

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from dqnlab.agent import tiles
 from dqnlab.agent.tf1 import tf
 from dqnlab.settings.keywords import Keywords
 
@@ -14,6 +15,8 @@ def scale_input(s: tf.Tensor, keywords: Keywords) -> tf.Tensor:
     """Observations as the nets want them: floats near 0, and an image's frames last."""
     mean, std = (np.asarray(x, np.float32) for x in (keywords.input_mean, keywords.input_std))
     with tf.name_scope("input"):
+        if tiles.suit(keywords):
+            return tiles.cut(s, mean)
         x = tf.cast(s, tf.float32)
         x = x - mean if np.any(mean != 0) else x
         x = x * (1 / std) if np.any(std != 1) else x
@@ -32,14 +35,21 @@ class Layers:
     def conv(self, x: tf.Tensor, filters: int, size: int, stride: int) -> tf.Tensor:
         """[batch, height, width, channels] -> [batch, less height, less width, filters]."""
         with tf.variable_scope(f"l{self._number}"):
-            w, b = self._weights([size, size, x.shape[-1], filters])
+            first = self._number == 1
+            channels = self._keywords.n_features[0] if first else x.shape[-1]
+            w, b = self._weights([size, size, channels, filters])
             self._number += 1
+            if first and tiles.suit(self._keywords):
+                return tiles.layer(x, w, b, self._keywords)
             return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, w, stride, "VALID"), b))
 
     def dense(self, x: tf.Tensor, units: int) -> tf.Tensor:
         """[batch, ...] -> [batch, units], through a ReLU."""
         x = self._linear(x, units, f"l{self._number}", gain=1)
         self._number += 1
+        if self._keywords.layer_norm:
+            x -= tf.reduce_mean(x, axis=1, keepdims=True)
+            x *= tf.rsqrt(tf.reduce_mean(tf.square(x), axis=1, keepdims=True) + 1e-5)
         return tf.nn.relu(x)
 
     def output(self, x: tf.Tensor, units: int, name: str = "", scale: float = 1) -> tf.Tensor:

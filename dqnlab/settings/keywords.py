@@ -113,6 +113,9 @@ class Hyperparameters(TargetRule):
     further from the start."""
     hidden: Annotated[tuple[int, ...], LAYERS] = (10,)
     """The sizes of the dense ReLU layers."""
+    layer_norm: bool = False
+    """Give each dense layer's units a mean of 0 and a spread of 1, before the ReLU (Ba et al.
+    2016). Then the size of the inputs does not matter, and the units cannot all die."""
     optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop"
     """The rule that turns gradients into steps: `rmsprop`, `adam` or `sgd`."""
     adam_epsilon: Positive = 1e-8

@@ -8,7 +8,7 @@ from helpers import weights
 from tensorflow.python.framework import kernels
 
 from dqnlab.__main__ import main
-from dqnlab.agent import device
+from dqnlab.agent import device, tiles
 from dqnlab.agent.tf1 import tf
 from RL_brain import DeepQNetwork
 
@@ -48,9 +48,42 @@ def test_a_conv_agent_reads_a_dots_direction_from_two_frames():
     )
 
 
+def test_the_quick_first_layer_gives_the_plain_ones_values_and_updates(monkeypatch):
+    rng, found = np.random.default_rng(0), []
+    frames = rng.integers(256, size=(12, 12, 20), dtype=np.uint8)
+    shape = dict(conv=((5, 4, 4), (3, 2, 1)), input_mean=frames[-1], input_std=40, seed=0)
+    for quick in (True, False):
+        agent = DeepQNetwork(2, (3, 12, 20), optimizer="sgd", **shape)
+        assert quick == any(op.type == "Bitcast" for op in agent.sess.graph.get_operations())
+        for i in range(8):
+            agent.store_transition(frames[i : i + 3], i % 2, 1.0, frames[i + 1 : i + 4], False)
+        found.append([agent.learn().q_eval, *weights(agent)])
+        monkeypatch.setattr(tiles, "suit", lambda keywords: False)
+    for quick, plain in zip(*found, strict=True):
+        np.testing.assert_allclose(quick, plain, atol=1e-6)
+
+
+def test_layer_norm_centres_and_scales_a_layer_before_its_relu():
+    agent, x = DeepQNetwork(2, 3, layer_norm=True, seed=0), np.array([1.0, -20.0, 3.0])
+    w1, b1, w2, b2 = weights(agent)
+    units = x @ w1 + b1
+    expected = np.maximum((units - units.mean()) / units.std(), 0) @ w2 + b2
+    np.testing.assert_allclose(agent.q_values([x])[0], expected, atol=1e-5)
+
+
 def test_a_visible_gpu_gets_the_conv_net_and_not_the_dense_one(monkeypatch):
     monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["a GPU"])
-    dense, conv = DeepQNetwork(2, 4), DeepQNetwork(2, (4, 36, 36), optimizer="adam", dueling=True)
+    dense, conv = (
+        DeepQNetwork(2, 4),
+        DeepQNetwork(
+            2,
+            (4, 36, 36),
+            optimizer="adam",
+            dueling=True,
+            conv=((8, 4, 4), (8, 3, 2)),
+            layer_norm=True,
+        ),
+    )
     assert dense.q_eval.device == device.CPU and dense.sess._config.device_count["GPU"] == 0
     assert conv.q_eval.device == device.GPU and conv.sess._config.gpu_options.allow_growth
     assert conv.s.dtype == conv.s_.dtype == tf.uint8

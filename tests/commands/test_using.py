@@ -7,6 +7,7 @@ import pytest
 from helpers import AS_WRITTEN, MORE, rows, summary, train
 
 from dqnlab.__main__ import main
+from dqnlab.agent.export import to_onnx
 from dqnlab.envs.loading import construct
 from dqnlab.errors import InputError
 from RL_brain import DeepQNetwork
@@ -90,6 +91,15 @@ def test_the_exported_model_gives_the_agents_q_values(file, name):
     with pytest.raises(SystemExit, match="give a new file"):
         main("export run agent.onnx".split())
     assert Path("agent.onnx").read_bytes() == before
+
+
+def test_an_atari_agent_exports_too():
+    onnxruntime = pytest.importorskip("onnxruntime")
+    pytest.importorskip("tf2onnx")
+    batch = np.random.default_rng(0).integers(256, size=(3, 4, 12, 12), dtype=np.uint8)
+    agent = DeepQNetwork(5, (4, 12, 12), conv=((8, 4, 4),), layer_norm=True, input_mean=batch[0, 0])
+    (q,) = onnxruntime.InferenceSession(to_onnx(agent)).run(None, {"s": batch})
+    assert q == pytest.approx(agent.q_values(batch), abs=1e-5)
 
 
 def test_generators_that_a_problem_makes_itself_give_the_same_layout_and_episodes():
