@@ -6,7 +6,7 @@ core while the net learns on another.
 """
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from tyro.conf import Suppress
@@ -17,12 +17,18 @@ from dqnlab.api import (
     Games,
     Lesson,
     Log,
+    is_book_pong,
     require_gpu,
     run_lesson,
     valid,
 )
 from RL_brain import DeepQNetwork
 
+# For any game. Its schedules follow --steps, so they are in `defaults_for`.
+GENERAL = dict(
+    steps=1_000_000, pixel_scale=16.0, layer_norm=True, learning_rate=5e-4, n_step=4, hold=100,
+    learn_every=8, replace_target_iter=250, memory_size=400_000, checkpoint_every=250_000,
+)  # fmt: skip
 BOOK = dict(
     steps=10_000_000, games=1, no_ops=0, size=84, subtract_background=False, pixel_scale=255.0,
     conv=((32, 8, 4), (64, 4, 2), (64, 3, 1)), hidden=(512,), dueling=False, double_q=False,
@@ -35,9 +41,9 @@ BOOK = dict(
 
 @dataclass(kw_only=True)
 class Settings(AgentSettings):
-    """Train a DQN on an Atari game. Presets: default, book."""
+    """Train a DQN on an Atari game. Presets: default, general, book."""
 
-    presets = {"book": BOOK}
+    presets = {"general": {}, "book": BOOK}
 
     env: valid.Environment = "PongNoFrameskip-v4"
     """Any Atari id. It is played by its own rules: ALE/Pong-v5 has sticky actions."""
@@ -85,6 +91,19 @@ class Settings(AgentSettings):
     # `exploration` takes the place of these two.
     e_greedy: Suppress[float] = 1.0
     e_greedy_increment: Suppress[float | None] = None
+
+    @classmethod
+    def defaults_for(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The defaults above fit the book's Pong alone. Every other id gets the general preset."""
+        if given.get("preset") != "general" and is_book_pong(given.get("env", cls.env)):
+            return {}
+        run = cls.from_saved({**GENERAL, **given})
+        falling = ((0, 1.0), (0.05, 0.03), (0.5, 0.01), (1, 0.002))  # by the share of the run
+        return dict(
+            GENERAL,
+            exploration=tuple((share * run.steps, chance) for share, chance in falling),
+            lr_schedule=((run.updates / 5, 1.0), (run.updates, 0.03)),
+        )
 
     def exploration_advice(self, more: bool) -> str:
         return f"an --exploration that falls {'later' if more else 'sooner'}"

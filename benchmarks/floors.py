@@ -27,13 +27,13 @@ def arithmetic_seconds(agent: DeepQNetwork, cores: int = 1) -> float:
     return work / 1024**3 * seconds * (os.cpu_count() or 1) / cores
 
 
-def bare_speed(seconds: float = 5) -> float:
+def bare_speed(game: str = "pong", seconds: float = 5) -> float:
     """Steps a second of one AtariVectorEnv thread with its defaults, on random actions."""
     from ale_py.vector_env import AtariVectorEnv
 
-    env, rng = AtariVectorEnv("pong", 8, num_threads=1), np.random.default_rng(0)
+    env, rng = AtariVectorEnv(game, 8, num_threads=1), np.random.default_rng(0)
     env.reset(seed=0)
     began, steps = time.monotonic(), 0
     while time.monotonic() - began < seconds:
-        steps += len(env.step(rng.integers(6, size=8))[1])
+        steps += len(env.step(rng.integers(env.single_action_space.n, size=8))[1])
     return steps / (time.monotonic() - began)

@@ -14,7 +14,7 @@ import numpy as np
 from common import kept, spread, stopwatch, summary, table
 
 import run_pong
-from dqnlab.envs.atari import Games
+from dqnlab.envs.atari import Games, rules_of
 from dqnlab.log import Log
 from dqnlab.measure.atari import BOOK_MARK
 from dqnlab.palette import COLOURS
@@ -24,37 +24,39 @@ from RL_brain import DeepQNetwork
 
 SEEDS = range(5)
 GIVE_UP = 1_250_000  # bare steps: a little past the 1.2 million that each seed should meet
-PICTURE = Path(__file__).resolve().parent.parent / "docs/pictures/pong.png"
+PICTURES = Path(__file__).resolve().parent.parent / "docs/pictures"
 
 
-def measure(run: Path) -> dict[str, Any]:
-    before, began = floors.bare_speed(), time.monotonic()
-    flags = ["pong", "--no-show", "--seed", run.name, "--out", run]
+def measure(run: Path, seed: int, env: str, give_up: float = 1e8) -> dict[str, Any]:
+    """A run's summary, with its time in seconds and in millions of that game's bare steps."""
+    game = rules_of(env)["game"]
+    before, began = floors.bare_speed(game), time.monotonic()
+    flags = ["pong", "--env", env, "--no-show", "--seed", str(seed), "--out", run]
     process = subprocess.Popen([sys.executable, "-m", "dqnlab", *flags])
-    give_up = threading.Timer(GIVE_UP / before, process.terminate)  # it saves, and is scored
-    give_up.start()
+    timer = threading.Timer(give_up / before, process.terminate)  # it saves, and is scored
+    timer.start()
     _, status, usage = os.wait4(process.pid, 0)
-    give_up.cancel()
+    timer.cancel()
     launch = time.monotonic() - began
     if status:
-        raise SystemExit(f"Seed {run.name} failed.")
-    bare = (before + floors.bare_speed()) / 2
-    judge = run_pong.make_judge(run_pong.Settings(seed=int(run.name)))
-    judge.sticky = 0.25
-    sticky = judge.score(DeepQNetwork.load(run))
+        raise SystemExit(f"{run} failed.")
+    bare = (before + floors.bare_speed(game)) / 2
     return {
         **summary(run),
         "launch": launch,
+        "processor": usage.ru_utime + usage.ru_stime,
         "bare": bare,
         "millions": launch * bare / 1e6,
         "gib": usage.ru_maxrss / 2**20,
-        "sticky": f"{sticky.mean():.1f} ± {sticky.std(ddof=1) / len(sticky) ** 0.5:.1f}",
     }
 
 
 def pong(folder: Path) -> dict[str, str]:
     runs = [folder / str(seed) for seed in SEEDS]
-    found = [kept(run.with_suffix(".json"), partial(measure, run)) for run in runs]
+    found = [
+        kept(run.with_suffix(".json"), partial(measure, run, seed, run_pong.Settings.env, GIVE_UP))
+        for seed, run in enumerate(runs)
+    ]
     rows = []
     for run, x in zip(runs, found, strict=True):
         tenths = np.array_split(read_table(run, "learning")["speed"], 10)
@@ -62,13 +64,14 @@ def pong(folder: Path) -> dict[str, str]:
             run.name, f"{x['steps']:,}{'' if x['solved'] else ', not solved'}",
             f"{x['launch']:.0f}", f"{x['bare']:,.0f}", f"{x['millions']:.2f}", f"{x['gib']:.2f}",
             f"{np.median(tenths[1]):,.0f}, {np.median(tenths[-1]):,.0f}",
-            f"{x['score']:.1f} ± {x['score_error']:.1f}", x["sticky"],
+            f"{x['score']:.1f} ± {x['score_error']:.1f}",
+            f"{x['sticky_score']:.1f} ± {x['sticky_error']:.1f}",
         ])  # fmt: skip
     header = (
         "seed; steps; seconds; bare steps/s; million bare steps; GiB; "
         "steps/s, second and last tenth; greedy score; with sticky actions"
     )
-    plots.save(partial(draw, runs), PICTURE)
+    plots.save(partial(draw, runs), PICTURES / "pong.png")
     median = np.median([x["millions"] if x["solved"] else np.inf for x in found])
     return {
         "pong": f"{sum(x['solved'] for x in found)} of {len(found)} solved | | **{median:.2f}**",

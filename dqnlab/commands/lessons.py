@@ -18,6 +18,7 @@ LESSONS = {
     "pong": ("run_pong", "a DQN plays Atari from pixels"),
     "train": ("run_gym", "a DQN on a problem of your own, or any Gymnasium environment"),
 }
+PRESET_TASKS = {"trap": "maze"}  # a preset that is a task of a comparison, and its lesson
 
 
 def lesson_named(name: str) -> "AnyLesson":
@@ -27,7 +28,10 @@ def lesson_named(name: str) -> "AnyLesson":
 
 
 def lesson_for_task(task: str) -> "AnyLesson":
-    """A task is a lesson's name, or else an environment for `train`."""
+    """A task is a lesson's name, a preset's, an Atari id, or else an environment for `train`."""
+    from dqnlab.envs.atari import is_atari  # not before, since `dqnlab --help` should be quick
+
+    task = "pong" if is_atari(task) else PRESET_TASKS.get(task, task)
     return lesson_named(task if task in LESSONS else "train")
 
 

@@ -1,6 +1,6 @@
 """Atari games side by side, as grey stacks, stepped while the caller does something else."""
 
-import weakref
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +12,9 @@ from dqnlab.errors import InputError
 
 FRAMES, FRAME_SKIP, NO_OPS = 4, 4, 30
 SCREEN = (210, 160)
+STICKY = 0.25  # the usual chance that the emulator repeats the last action (Machado et al. 2018)
+# A game is stuck after this many steps with no reward and no new screen, or with no reward at all.
+NOTHING_NEW, NO_REWARD = 200, 5_000
 
 
 def rules_of(env_id: str) -> dict[str, Any]:
@@ -33,11 +36,44 @@ def rules_of(env_id: str) -> dict[str, Any]:
     return rules
 
 
+def is_atari(name: str) -> bool:
+    """Whether the emulator has a game of this id, or would have one if it were installed."""
+    if ":" in name:
+        return False
+    try:
+        return bool(rules_of(name))
+    except InputError:
+        return name.startswith("ALE/") or "NoFrameskip-" in name
+
+
+def is_book_pong(env_id: str) -> bool:
+    """Pong with no chance in it: no sticky actions, and a fixed frame skip."""
+    rules = rules_of(env_id)
+    by_chance = rules["repeat_action_probability"] or isinstance(rules["frameskip"], tuple)
+    return rules["game"] == "pong" and not by_chance
+
+
+class Progress:
+    """Watches one game for signs of life. A ball that is never served shows none."""
+
+    def __init__(self) -> None:
+        self._screens: set[int] = set()  # the checksum of each one so far
+        self._since_new = self._since_reward = 0
+
+    def is_stuck(self, screen: np.ndarray, reward: float) -> bool:
+        checksum = zlib.crc32(screen.tobytes())
+        self._since_new = self._since_new + 1 if checksum in self._screens and not reward else 0
+        self._since_reward = 0 if reward else self._since_reward + 1
+        self._screens.add(checksum)
+        return self._since_new >= NOTHING_NEW or self._since_reward >= NO_REWARD
+
+
 class Games:
     """`send` starts a step on other threads and returns at once; `receive` waits for it.
 
-    A finished game restarts by itself. With `size=None`, observations are whole colour screens
-    of the very games that the same seed and actions give in grey.
+    A finished game restarts by itself, and a stuck one is cut off, as by a time limit. With
+    `size=None`, observations are whole colour screens of the very games that the same seed and
+    actions give in grey, and no game is cut off.
     """
 
     def __init__(
@@ -51,6 +87,7 @@ class Games:
     ) -> None:
         rules, self.count = rules_of(env_id), count
         self.shape = (FRAMES, size, size) if size else (1, *SCREEN, 3)  # of one game's observation
+        self._grey = bool(size)
         if sticky is not None:
             rules["repeat_action_probability"] = sticky
         if isinstance(rules["frameskip"], tuple):
@@ -60,8 +97,6 @@ class Games:
         from ale_py.vector_env import AtariVectorEnv
 
         height, width = (size, size) if size else SCREEN
-        # The emulator prints a long complaint if it is still there when Python ends.
-        weakref.finalize(self, vars(self).clear)
         self._env = AtariVectorEnv(
             rules["game"],
             count,
@@ -83,6 +118,7 @@ class Games:
 
     def reset(self, seed: int) -> np.ndarray:
         self.observation: np.ndarray = self._env.reset(seed=seed)[0]
+        self._progress = [Progress() for _ in range(self.count)]
         return self.observation
 
     def send(self, actions: np.ndarray) -> None:
@@ -95,11 +131,17 @@ class Games:
         game's first.
         """
         self.observation, reward, terminated, truncated, info = self._env.recv()
-        ended = np.flatnonzero(terminated | truncated)
-        observation_ = self.observation.copy() if len(ended) else self.observation
-        for game in ended:
+        ended = terminated | truncated
+        watched = zip(self._progress, self.observation[:, -1], reward, strict=True)
+        stuck = ~ended & [self._grey and x.is_stuck(screen, r) for x, screen, r in watched]
+        observation_ = self.observation.copy() if (ended | stuck).any() else self.observation
+        for game in np.flatnonzero(ended):
             observation_[game] = info["final_obs"][game]
-        return observation_, reward, terminated, truncated
+        if stuck.any():
+            self.observation = self._env.reset(options={"reset_mask": stuck})[0]
+        for game in np.flatnonzero(ended | stuck):
+            self._progress[game] = Progress()
+        return observation_, reward, terminated, truncated | stuck
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         self.send(actions)

@@ -6,8 +6,9 @@ import numpy as np
 
 from dqnlab.agent.interface import Agent, Player
 from dqnlab.archive import Data
-from dqnlab.envs.atari import FilmedGame, Games, rules_of
+from dqnlab.envs.atari import STICKY, FilmedGame, Games, is_book_pong, rules_of
 from dqnlab.envs.task import Task
+from dqnlab.intervals import mean_and_error
 from dqnlab.measure.judge import Judge, horizon
 from dqnlab.settings.lessons import RunSettings
 
@@ -23,9 +24,8 @@ class AtariJudge(Judge):
 
     def __init__(self, env_id: str, size: int, settings: RunSettings, mark: float | None) -> None:
         self.name, self.size = env_id, size
-        self.sticky: float | None = None  # set it to play by other rules than the id's
         self._loaded: dict[tuple[int, float | None], Games] = {}
-        if mark is None and rules_of(env_id)["game"] == "pong":
+        if mark is None and is_book_pong(env_id):
             mark = BOOK_MARK
         task = Task(
             env_id, lambda _: FilmedGame(env_id, size), mark, self._games(PROBE_GAMES).action_names,
@@ -46,22 +46,29 @@ class AtariJudge(Judge):
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
 
-    def score(self, agent: Agent) -> np.ndarray:
+    def score(self, agent: Agent, sticky: float | None = None) -> np.ndarray:
         """A game has only about 30 starts, and training sees them all. So these open at random."""
-        games = self._games(self.scored_episodes)
+        games = self._games(self.scored_episodes, sticky)
         rewards = self._greedy_games(agent, games, self.seeds.score, opening=OPENING)[1]
         return rewards.sum(axis=0) if self.keep_going() else np.zeros(0)
 
     def assess(self, agent: Agent, score: float, best_test: float) -> Data:
-        return super().assess(agent, np.nextafter(best_test, -np.inf), best_test)  # above the mark
+        """Without sticky actions a game can be learned by heart. So it is played with them too."""
+        found = super().assess(agent, np.nextafter(best_test, -np.inf), best_test)  # above the mark
+        has_own = rules_of(self.name)["repeat_action_probability"]
+        if not has_own and self.keep_going() and len(scores := self.score(agent, STICKY)):
+            found["sticky_score"], found["sticky_error"] = mean_and_error(scores)
+        return found
 
-    def _games(self, count: int) -> Games:
+    def close(self) -> None:
+        self._loaded.clear()
+
+    def _games(self, count: int, sticky: float | None = None) -> Games:
         """Kept for the next use, since each game takes a fifth of a second to load."""
-        if (count, self.sticky) not in self._loaded:
+        if (count, sticky) not in self._loaded:
             threads = min(count, os.cpu_count() or 1)
-            games = Games(self.name, count, self.size, threads, sticky=self.sticky)
-            self._loaded[count, self.sticky] = games
-        return self._loaded[count, self.sticky]
+            self._loaded[count, sticky] = Games(self.name, count, self.size, threads, sticky=sticky)
+        return self._loaded[count, sticky]
 
     def _greedy_games(
         self, agent: Player, games: Games, seed: int, limit: float = np.inf, opening: int = 0

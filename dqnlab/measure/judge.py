@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from dqnlab.agent.interface import Agent, Player
 from dqnlab.archive import Data
-from dqnlab.envs.layout import Layout
+from dqnlab.envs.layout import START, Cell, Layout
 from dqnlab.envs.task import Task
 from dqnlab.settings.lessons import RunSettings
 
@@ -34,6 +34,15 @@ class Grid(NamedTuple):
     observations: np.ndarray  # a row for each cell
     exact_q: np.ndarray  # [cells, actions]
     arrows: str  # how each action is drawn
+    moves: np.ndarray | None  # [cells, actions]: where each leads, unless chance has a say
+
+    def greedy_path(self, q: np.ndarray) -> list[Cell]:
+        """From the start, until the episode ends or a cell comes again."""
+        assert self.moves is not None
+        path, reach = ["".join(self.layout.rows).index(START)], self.layout.reachable
+        while reach.flat[path[-1]] and path[-1] not in path[:-1]:
+            path.append(int(self.moves[path[-1], q[path[-1]].argmax()]))
+        return [divmod(state, reach.shape[1]) for state in path]
 
 
 class RandomPlayer:
@@ -83,6 +92,9 @@ class Judge(ABC):
 
     def get_state(self) -> Data:
         return {}
+
+    def close(self) -> None:  # noqa: B027 (most judges hold nothing)
+        """The run is over: let go of what was kept for measuring."""
 
     def score(self, agent: Agent) -> np.ndarray:
         """Episodes that neither training nor the tests have seen."""

@@ -55,6 +55,11 @@ def in_words(summary: Data, episode_word: str) -> list[str]:
     ]
     if not summary["interrupted"]:
         lines[0] += f" Random play scores {amount(summary['random_score'])}."
+    if "sticky_score" in summary:
+        lines.append(
+            f"With sticky actions, which it never met, it scores {amount(summary['sticky_score'])} "
+            f"+- {amount(summary['sticky_error'])}."
+        )
     if measures := summary.get("measures"):
         each = ", ".join(f"{name} {amount(total)}" for name, total in measures.items())
         lines.append(f"Its measures, added up over an episode: {each}.")
@@ -80,7 +85,7 @@ def pictures(log: Log, agent: Agent) -> dict[str, Drawing]:
     """The run's pictures, by file name."""
     judge, drawings = log.judge, {"curves.png": curves(log)}
     if judge.grid:
-        layout, observations, exact, arrows = judge.grid
+        layout, observations, exact, arrows, _ = judge.grid
         learned = agent.q_values(observations)
         drawings["values.png"] = lambda figure: draw_values(figure, layout, learned, exact, arrows)
     return drawings

@@ -36,7 +36,7 @@ class _StartsFromPreset(type):
         valid.check("preset", preset, valid.one_of("default", *cls.presets))
         if len(given) == len(dataclasses.fields(cls)):  # nothing is left to choose
             return super().__call__(**given)
-        start = cls.defaults_for(given) if preset == "default" else cls.presets[preset]
+        start = cls.presets.get(preset) or cls.defaults_for(given)
         if "steps" in given:  # it wins over a preset that would stop sooner
             start = {**start, "episodes": None}
         return super().__call__(**{**start, **given})
@@ -44,7 +44,7 @@ class _StartsFromPreset(type):
 
 @dataclass(kw_only=True)
 class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
-    presets: ClassVar[dict[str, Values]] = {}
+    presets: ClassVar[dict[str, Values]] = {}  # an empty one is left to `defaults_for`
 
     preset: str = "default"
     """A named set of values for the other settings. Flags that you give win over it."""

@@ -69,7 +69,7 @@ ConvLayers = Annotated[
     ),
 ]
 Chances = Annotated[
-    tuple[tuple[int, float], ...],
+    tuple[tuple[float, float], ...],
     Range(
         lambda x: is_schedule(x) and len(x) > 0 and all(chance <= 1 for _, chance in x),
         "pairs of a rising step and a chance from 0 to 1",

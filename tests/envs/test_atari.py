@@ -11,9 +11,11 @@ from PIL import Image
 import run_pong
 from dqnlab.__main__ import main
 from dqnlab.agent import device
-from dqnlab.envs.atari import Games
+from dqnlab.commands.lessons import lesson_for_task
+from dqnlab.envs.atari import Games, Progress
 from dqnlab.log import Log
 from dqnlab.measure.atari import AtariJudge
+from dqnlab.studies.comparison import ComparisonSettings, plan_comparison
 from RL_brain import DeepQNetwork
 
 
@@ -22,7 +24,7 @@ def test_real_pong_trains_the_same_twice_resumes_and_plays(capsys, monkeypatch):
     flags = "--steps 2400 --games 2 --learn-after 2000 --reward-decay 0.9".split()
     for out in ("a", "b"):
         main(["pong", *flags, "--out", out])
-    assert capsys.readouterr().out.startswith("Training on the ")
+    assert "With sticky actions" in capsys.readouterr().out and summary("a")["sticky_score"] < -15
     if DeepQNetwork.load("a").device == device.CPU:
         assert outcome("a") == outcome("b")
     assert all(-21 <= float(row["reward"]) <= -15 for row in rows("a", "episodes"))
@@ -64,10 +66,46 @@ def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, 
     assert (log.steps_done, log.best_step) == (last, kept)
 
 
-def test_only_pong_has_a_mark_by_default():
-    names = ("PongNoFrameskip-v4", "ALE/Pong-v5", "ALE/Breakout-v5")
-    judges = [run_pong.make_judge(run_pong.Settings(env=x)) for x in names]
-    assert [judge.task.solved_at for judge in judges] == [19.5, 19.5, None]
+def test_only_the_books_pong_has_a_mark_and_settings_of_its_own():
+    names = ("PongNoFrameskip-v4", "ALE/Pong-v5", "ALE/Breakout-v5", "Pong-v4")
+    book, *others = (run_pong.Settings(env=x) for x in names)
+    assert [run_pong.make_judge(x).task.solved_at for x in (book, *others)] == [19.5, *[None] * 3]
+    general = run_pong.Settings(preset="general").changed(preset="default")
+    assert {repr(x.changed(env=book.env)) for x in others} == {repr(general)} != {repr(book)}
+
+
+def test_the_general_presets_schedules_follow_the_steps():
+    whole, tenth = (run_pong.Settings(env="ALE/Qbert-v5", **x) for x in ({}, dict(steps=100_000)))
+    assert whole.steps == 1_000_000
+    assert np.array(tenth.exploration) * [10, 1] == pytest.approx(np.array(whole.exploration))
+    assert [x.lr_schedule[-1][0] for x in (whole, tenth)] == [whole.updates, tenth.updates]
+
+
+@pytest.mark.parametrize("name", ["ALE/Breakout-v5", "Breakout-v4"])
+def test_a_game_that_is_stuck_is_cut_off_and_its_neighbour_plays_on(name):
+    games, rng, cuts, rewards = Games(name, 2, 44), np.random.default_rng(0), [], []
+    games.reset(0)
+    for _ in range(300):  # the first player never serves
+        last, reward, terminated, truncated = games.step(np.array([0, rng.integers(4)]))
+        cuts.append(truncated)
+        rewards.append(reward)
+        assert not terminated[0]
+        if truncated[0]:
+            assert last[0, 0].any() and not games.observation[0, 0].any()  # a new, padded stack
+            assert np.array_equal(last[1], games.observation[1])
+    assert np.sum(cuts, axis=0).tolist() == [1, 0]
+
+
+def test_a_game_with_new_screens_but_no_reward_is_stuck_in_the_end():
+    progress = Progress()
+    stuck = [progress.is_stuck(np.array([step]), step == 100) for step in range(6000)]
+    assert stuck.index(True) == 100 + 5000
+
+
+def test_a_comparison_takes_any_atari_id():
+    for task in ("ALE/Asterix-v5", "AsterixNoFrameskip-v4"):
+        plan = plan_comparison(ComparisonSettings(task=task), lesson_for_task(task))
+        assert plan.lesson is run_pong.LESSON and {x.env for x in plan.cells.values()} == {task}
 
 
 def test_rewards_are_clipped_for_learning_and_reported_raw():
