@@ -22,13 +22,15 @@ TUTORIAL = dict(
     learning_rate=0.01, lr_schedule=(), e_greedy=0.9, e_greedy_increment=None,
     memory_size=2_000, replace_target_iter=200,
 )  # fmt: skip
+# Chosen to show overestimation at its worst: see docs/course/9-overestimation.md.
+TRAP = dict(reward_decay=0.99)
 
 
 @dataclass(kw_only=True)
 class Settings(AgentSettings):
-    """Train a DQN on a maze. Presets: default, tutorial."""
+    """Train a DQN on a maze. Presets: default, tutorial, trap."""
 
-    presets = {"tutorial": TUTORIAL}
+    presets = {"tutorial": TUTORIAL, "trap": TRAP}
 
     layout: valid.MazeFile | None = None
     """A maze file, or one of: cliff, lake, pits, rooms. By default, the tutorial's maze."""

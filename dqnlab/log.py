@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from typing import Any, SupportsFloat, TypeVar
+from typing import Any, NamedTuple, SupportsFloat, TypeVar
 
 import numpy as np
 
@@ -45,6 +45,14 @@ class Listener:
     def on_end(self) -> None: ...  # the run is complete and saved
 
 
+class Sequel(NamedTuple):
+    """A run that a listener asks for, to follow this one."""
+
+    settings: RunSettings
+    extends: bool  # whether it is the same run with more steps, and not a new one
+    attend: Callable[..., Listener]  # the new run's loop calls this, to be heard by that listener
+
+
 class Log:
     """Counts a lesson's steps, keeps its curves, and tells its listeners. It writes no files."""
 
@@ -62,6 +70,8 @@ class Log:
         self.stopped = False  # by the user
         self.over = False  # the lesson has reached its mark
         self.started = False
+        self.sequel: Sequel | None = None  # what is to follow this run
+        self.asked_by: Callable[..., Listener] | None = None  # if this run is one: its `attend`
         self._env: Resumable | None = None
         self._open = ExitStack()
         self._give_up_at = math.inf
@@ -84,6 +94,7 @@ class Log:
     def steps(self, agent: Agent, judge: Judge, games: int = 1) -> Iterator[int]:
         """The step counts of a training loop: 1, 2, 3..., or multiples of `games`."""
         self.agent, self.judge, settings = agent, judge, self.settings
+        self._open.callback(judge.close)
         self._playing = [[0.0, 0] for _ in range(games)]
         self._started = time.perf_counter()  # the start-up is not training
         for listener in self.listeners:

@@ -1,5 +1,7 @@
 """How values and actions look: arrows, numbers, and colours that suit colour-blind eyes."""
 
+import numpy as np
+
 CELLS = {".": "#ffffff", "S": "#ffffff", "#": "#8c8c8c", "H": "#111111", "G": "#f0e442"}
 AGENT = "#d55e00"
 # Okabe and Ito's colours, which stay apart for colour-blind eyes.
@@ -14,6 +16,20 @@ ACTIONS = ("up", "down", "right", "left")
 
 def rgb(colour: str) -> list[int]:
     return list(bytes.fromhex(colour[1:]))
+
+
+def value_colours(values: np.ndarray, highest: float) -> np.ndarray:
+    """RGB bytes for a maze's values: red at -1, white at 0 and blue at 1. No episode can earn more
+    than 1, so higher values turn orange, and then darker all the way to `highest`."""
+    stops = {
+        -1: "#b2182b",
+        0: "#f7f7f7",
+        1: "#2b73b3",
+        1.1: "#f5a623",
+        max(highest, 1.2): "#b34f00",
+    }
+    channels = np.transpose([rgb(colour) for colour in stops.values()])
+    return np.stack([np.interp(values, list(stops), x) for x in channels], axis=-1).astype("u1")
 
 
 def amount(value: float) -> str:

@@ -53,13 +53,19 @@ def row_lines(
         f"{'Q at s_':<13}" + "".join(f"{name:>{width}}" for name in actions),
         values(learner, update.q_eval_next[row]),
         values(other, update.q_next[row]),
-        "",
         *rule("natural", other, update.a_natural[row], update.target_natural[row]),
         *rule("double", learner, update.a_double[row], update.target_double[row]),
         "",
         f"TD error = {update.q_target[row]:.4f} - {_term(before)} = {update.td_error[row]:+.4f}",
         f"Q(s, a): {before:.4f} before, {after:.4f} after",
     ]
+    if not update.from_table:
+        away = (after - before) * update.td_error[row] < 0
+        lines.append(
+            "It moved away from its own target, because the whole batch moves it."
+            if away
+            else "The whole batch moves it, so it can even move away from its own target."
+        )
     return [*lines, "", why(update, row)]
 
 

@@ -1,17 +1,17 @@
 """The maze on a Tk canvas, with each cell's four values as coloured triangles."""
 
 import tkinter as tk
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 
 from dqnlab.classroom.window import photo
-from dqnlab.envs.layout import GOAL, PIT, START, Cell, Layout
+from dqnlab.envs.layout import GOAL, PIT, START, Cell, Layout, place
 from dqnlab.palette import AGENT, CELLS, rgb
 
 DIRECTIONS = ((0, -1), (0, 1), (1, 0), (-1, 0))  # (x, y) of up, down, right, left
-LINE, MARK = (150, 150, 150), "#009e73"
+LINE, MARK, PATH = (150, 150, 150), "#009e73", "#6fd3b4"
 ROOM_FOR_ARROWS, ROOM_FOR_NUMBERS = 22, 76  # pixels to a cell
 
 
@@ -19,6 +19,7 @@ class Board:
     def __init__(self, parent: tk.Misc, layout: Layout, side: int) -> None:
         self.canvas = tk.Canvas(parent, width=side, height=side, bg="white", highlightthickness=0)
         self.layout, self.agent = layout, layout.find(START)
+        self.path: Sequence[Cell] = ()
         self._room = (side, side)
         self._shown: tuple[Any, ...] = ()
         self._marks: dict[str, Cell] = {}
@@ -41,21 +42,23 @@ class Board:
         self,
         q: np.ndarray | None = None,
         best: np.ndarray | None = None,
-        colours: str = "",
-        limit: float = 1.0,
+        shades: np.ndarray | None = None,
     ) -> None:
-        """`q` is coloured, and `best` gets arrows. Both are [rows, columns, 4]."""
-        self._shown = q, best, colours, limit
+        """`q` is written, `best` gets arrows, and `shades` has the RGB of each number. They are
+        [rows, columns, 4]."""
+        self._shown = q, best, shades
         grid, reach = self.layout.grid, self.layout.reachable
         fill = np.zeros((*grid.shape, 4, 3), np.uint8)
         for letter, colour in CELLS.items():
             fill[grid == letter] = rgb(colour)
-        if q is not None:
-            shade = 0.5 + 0.4 * np.clip(q[reach] / limit, -1, 1)
-            fill[reach] = matplotlib.colormaps[colours](shade, bytes=True)[..., :3]
+        if shades is not None:
+            fill[reach] = shades[reach]
         self._image = photo(self.canvas, self._pixels(fill))
         self.canvas.delete("all")
         self.canvas.create_image(0, 0, image=self._image, anchor="nw")
+        if len(self.path) > 1:
+            points = [x for cell in self.path for x in self._centre(cell)]
+            self.canvas.create_line(points, fill=PATH, width=max(self.cell // 16, 2))
         if self.cell >= ROOM_FOR_ARROWS:
             for row, column in np.ndindex(grid.shape):
                 self._name((row, column), self.layout.rows[row][column])
@@ -107,6 +110,11 @@ class Board:
 
     def _name(self, cell: Cell, letter: str) -> None:
         x, y = self._centre(cell)
+        if self.cell >= ROOM_FOR_NUMBERS:
+            self.canvas.create_text(
+                x + self.cell / 2 - 3, y - self.cell / 2 + 2, text=place(cell), anchor="ne",
+                fill="white" if letter == PIT else "black", font=self._font(0.1, "normal"),
+            )  # fmt: skip
         if letter == START:
             corner = x - self.cell / 2 + 4, y - self.cell / 2 + 2
             self.canvas.create_text(corner, text="S", anchor="nw", font=self._font(0.15, "bold"))

@@ -1,11 +1,10 @@
 """Small live charts on Tk canvases. They redraw in about a millisecond."""
 
 import tkinter as tk
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from tkinter.font import Font
 from typing import NamedTuple
 
-import matplotlib
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -26,25 +25,28 @@ def draw_chart(
     canvas: tk.Canvas,
     font: Font,
     lines: Sequence[Line],
-    marks: Sequence[int],
+    marks: Mapping[int, str],
+    meaning: str,
     steps: int,
-    log: bool,
+    log: bool = False,
 ) -> None:
-    """Lines against steps, with a grey upright at each mark."""
+    """Lines against steps. Each mark is a grey upright at a step, and may have a word."""
     canvas.delete("all")
     em = font.metrics("linespace")
     left, right = font.measure("-0.000") + 8, canvas.winfo_width() - em
     top, bottom = 1.8 * em, canvas.winfo_height() - 1.4 * em
-    x = left
-    for label, colour, *_ in (*lines, Line("| replace", "#666666", (), ())):
+    x = em
+    for label, colour, *_ in (*lines, Line(meaning and f"| {meaning}", "#666666", (), ())):
         canvas.create_text(x, 2, text=label, fill=colour, anchor="nw", font=font)
-        x += font.measure(label) + em
+        x += font.measure(label) + em * bool(label) * 2 // 3
     canvas.create_line([left, top, left, bottom, right, bottom])
     canvas.create_text(left, bottom + 2, text="0", anchor="n", font=font)
     canvas.create_text(right, bottom + 2, text=f"{steps:,} steps", anchor="ne", font=font)
     across = (right - left) / max(steps, 1)
-    for mark in marks[:: 1 + int(len(marks) * 4 / max(right - left, 1))]:
-        canvas.create_line(left + mark * across, top, left + mark * across, bottom, fill=GREY)
+    for step, word in list(marks.items())[:: 1 + int(len(marks) * 4 / max(right - left, 1))]:
+        at = left + step * across
+        canvas.create_line(at, top, at, bottom, fill="#666666" if word else GREY)
+        canvas.create_text(at - 2, top, text=word, anchor="ne", font=font)
 
     curves = [(_thinned(line.x), _thinned(line.y)) for line in lines]
     curves = [(x, np.log10(np.maximum(y, 1e-12)) if log else y) for x, y in curves]
@@ -53,7 +55,8 @@ def draw_chart(
         return
     low, high = every_y.min(), max(every_y.max(), every_y.min() + 1e-3)
     for value, height in ((low, bottom), (high, top)):
-        words = f"{10**value:.0e}".replace("e-0", "e-") if log else f"{value:.2f}"
+        words = f"{10**value:.0e}".replace("e-0", "e-") if log else f"{value:z.2f}"
+        words = words if len(words) < 7 else f"{value:.0e}".replace("e+0", "e")
         canvas.create_text(left - 4, height, text=words, anchor="e", font=font)
     for line, (xs, ys) in zip(lines, curves, strict=True):
         if len(xs) > 1:
@@ -87,17 +90,23 @@ def draw_memory(
     canvas.create_line(x, top - 2, x, bottom + 2, fill=ORANGE, width=4)
 
 
-def draw_scale(canvas: tk.Canvas, font: Font, colours: str, limit: float, meaning: str) -> None:
-    """What the board's colours stand for."""
+def draw_scale(
+    canvas: tk.Canvas,
+    font: Font,
+    colours: Callable[[np.ndarray], np.ndarray],
+    ticks: Sequence[float],
+    meaning: str,
+) -> None:
+    """What the board's colours stand for. Between each two ticks is a strip of their shades."""
     canvas.delete("all")
-    em, shades = font.metrics("linespace"), np.linspace(0.1, 0.9, 17)
-    left, step = font.measure("-0.00") + 6, em // 2
-    canvas.create_text(left - 4, 2, text=f"{-limit:.2g}", anchor="ne", font=font)
-    for i, shade in enumerate(shades):
-        colour = matplotlib.colors.to_hex(matplotlib.colormaps[colours](shade))
-        canvas.create_rectangle(left + i * step, 2, left + (i + 1) * step, em, fill=colour, width=0)
-    right = left + len(shades) * step + 4
-    canvas.create_text(right, 2, text=f"+{limit:.2g}   {meaning}", anchor="nw", font=font)
+    em, x = font.metrics("linespace"), 0
+    for tick, following in zip(ticks, [*ticks[1:], None], strict=True):
+        canvas.create_text(x + 3, 2, text=f"{tick:.3g}", anchor="nw", font=font)
+        x += font.measure(f"{tick:.3g}") + 6
+        for shade in () if following is None else colours(np.linspace(tick, following, 16)):
+            fill = "#" + bytes(shade).hex()
+            canvas.create_rectangle(x, 2, x := x + max(em // 5, 2), em, fill=fill, width=0)
+    canvas.create_text(x + em, 2, text=meaning, anchor="nw", font=font)
 
 
 def _thinned(values: ArrayLike, most: int = 300) -> np.ndarray:

@@ -7,7 +7,10 @@ from dqnlab.measure.grids import MazeJudge
 
 
 def open_classroom(agent: NetworkState, judge: MazeJudge, log: Log, paused: bool) -> None:
-    if root := open_window("dqnlab: the maze", otherwise="the maze trains without its window"):
+    title, otherwise = "dqnlab: the maze", "the maze trains without its window"
+    if log.asked_by:  # the window is open already
+        log.listeners.append(log.asked_by(agent, judge, log, paused))
+    elif root := open_window(title, otherwise):
         from dqnlab.classroom.room import Classroom
 
-        log.listeners.append(Classroom(root, agent, judge, log, paused))
+        log.listeners.append(Classroom(root, judge).show(agent, judge, log, paused))

@@ -2,6 +2,7 @@
 
 from array import array
 
+import matplotlib
 import numpy as np
 
 from dqnlab.agent.base import NetworkState
@@ -9,10 +10,11 @@ from dqnlab.agent.update import Update
 from dqnlab.classroom.arithmetic import row_lines
 from dqnlab.classroom.charts import Line, draw_chart, draw_memory, draw_scale
 from dqnlab.classroom.view import View
-from dqnlab.envs.layout import Cell
+from dqnlab.classroom.walk import Walk
+from dqnlab.envs.layout import Cell, place
 from dqnlab.log import Log
 from dqnlab.measure.grids import MazeJudge
-from dqnlab.palette import ACTIONS, BLUE, ERRORS, ORANGE, VALUES
+from dqnlab.palette import ACTIONS, BLUE, ERRORS, ORANGE, value_colours
 
 MEANINGS = (
     "Q of the net that acts",
@@ -23,20 +25,25 @@ MEANINGS = (
 
 
 class Panels:
-    def __init__(self, view: View, agent: NetworkState, judge: MazeJudge, log: Log) -> None:
-        self.view, self.agent, self.judge, self.log = view, agent, judge, log
-        self.maze = judge.maze
+    """They last as long as one agent does, even if it trains more after its run has ended."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
         self.update: Update | None = None
         self.row = 0
+        self.flips: dict[int, str] = {}  # by step: what double_q was set to
         self._update_steps, self._costs = array("d"), array("d")
-        self._replaces: list[int] = []
+        self._replaces: dict[int, str] = {}
+
+    def show(self, agent: NetworkState, judge: MazeJudge, log: Log) -> None:
+        self.agent, self.judge, self.maze, self.log = agent, judge, judge.maze, log
 
     def record(self, update: Update) -> None:
         self.update, self.row = update, int(np.argmax(update.disagree))
         self._update_steps.append(self.log.steps_done)
         self._costs.append(update.cost)
         if update.replaced:
-            self._replaces.append(self.log.steps_done)
+            self._replaces[self.log.steps_done] = ""
 
     def shown_values(self) -> tuple[np.ndarray, np.ndarray]:
         """The chosen view's numbers, and the Q whose largest get arrows: [rows, columns, 4]."""
@@ -47,32 +54,49 @@ class Panels:
         numbers = q - grid.exact_q if choice == 3 else q
         return numbers.reshape(*self.maze.shape, 4), q.reshape(*self.maze.shape, 4)
 
-    def draw_board(self) -> None:
+    def draw_board(self, walk: Walk | None) -> None:
         view, choice = self.view, self.view.chosen_view.get()
         numbers, q = self.shown_values()
-        colours, limit = (ERRORS, 0.5) if choice == 3 else (VALUES, 1.0)
-        view.board.layout, view.board.agent = self.maze.layout, self.maze.position
+        seen = numbers[self.maze.layout.reachable]
+        highest, limit = max(seen.max(), 1.5), max(np.abs(seen).max(), 0.5)
+
+        def colours(x: np.ndarray) -> np.ndarray:
+            if choice == 3:
+                return matplotlib.colormaps[ERRORS](0.5 + 0.4 * x / limit, bytes=True)[..., :3]
+            return value_colours(x, highest)
+
+        view.board.layout, view.board.path = self.maze.layout, walk.path if walk else ()
+        view.board.agent = walk.path[-1] if walk else self.maze.position
         best = np.isclose(q, q.max(axis=2, keepdims=True), rtol=1e-9, atol=0)
-        view.board.draw(numbers, best, colours, limit)
-        draw_scale(view.scale, view.font, colours, limit, MEANINGS[choice])
+        view.board.draw(numbers, best, colours(numbers))
+        ticks = (-limit, 0, limit) if choice == 3 else (-1, 0, 1, highest)
+        draw_scale(view.scale, view.font, colours, ticks, MEANINGS[choice])
 
     def draw_curves(self) -> None:
         view, agent, steps = self.view, self.agent, self.log.steps_done
-        cost = Line("cost (log scale)", BLUE, self._update_steps, self._costs)
-        draw_chart(view.cost_chart, view.font, [cost], self._replaces, steps, log=True)
-        truth = self.log.curves["truth"]
+        cost = Line("cost (log)", BLUE, self._update_steps, self._costs)
+        draw_chart(view.cost_chart, view.font, [cost], self._replaces, "replace", steps, log=True)
+        step, q, earned = (self.log.curves["truth"][x] for x in ("step", "q", "true_value"))
         lines = [
-            Line("mean max Q", ORANGE, truth["step"], truth["q"]),
-            Line("- - earned", "black", truth["step"], truth["true_value"], dashed=True),
+            Line("mean max Q", ORANGE, step, q),
+            Line("- - earned", "black", step, earned, dashed=True),
         ]
-        draw_chart(view.q_chart, view.font, lines, self._replaces, steps, log=False)
+        draw_chart(view.q_chart, view.font, lines, {}, "", steps)
+        lines = [Line("bias", ORANGE, step, q - earned), Line("- - 0", "black", step, 0 * q, True)]
+        draw_chart(view.bias_chart, view.font, lines, self.flips, "double_q", steps)
         batch = self.update.rows if self.update else ()
         draw_memory(view.memory, view.font, agent.memory_counter, agent.memory_size, batch)
+
+    def draw_walk(self, walk: Walk) -> None:
+        self.draw_batch(paused=False)
+        who = "You play" if walk.by_hand else "The agent plays greedily, with no random moves"
+        self.view.heading.configure(text=f"{who}. Nothing is learned from this episode.")
+        self.view.write_sums(walk.lines())
 
     def draw_batch(self, paused: bool) -> None:
         view, update = self.view, self.update
         view.batch.delete(0, "end")
-        view.columns.configure(text=f"  {'s':<6}{'a':<6}{'r':>5} {'TD error':>9}")
+        view.columns.configure(text=f"  {'x,y':<6}{'a':<6}{'r':>5} {'TD error':>9}")
         if update is None or not paused:
             view.heading.configure(text="The batch of an update, row by row")
             waiting = "Pause, or press One update, to see the arithmetic."
@@ -83,12 +107,12 @@ class Panels:
             return
         view.heading.configure(
             text=f"Update {update.number:,}, cost {update.cost:.3g}. The rules disagree on "
-            f"{update.disagree.sum()} of {len(update.a)} rows (*). Pick one: click, or Up and Down."
+            f"{update.disagree.sum()} of {len(update.a)} rows (*). Pick one: click, or n and p."
         )
         for s, a, r, error, star in zip(
             update.s, update.a, update.r, update.td_error, update.disagree, strict=True
         ):
-            where = "{},{}".format(*self._cell(s))
+            where = place(self._cell(s))
             view.batch.insert(
                 "end", f"{' *'[int(star)]} {where:<6}{ACTIONS[a]:<6}{r:5.2f} {error:+9.4f}"
             )
@@ -113,4 +137,4 @@ class Panels:
 
     def _describe(self, s: np.ndarray) -> str:
         seen = f"input {s.argmax()} is 1" if self.maze.one_hot else "[{:5.2f}, {:5.2f}]".format(*s)
-        return "{}, cell {},{}".format(seen, *self._cell(s))
+        return f"{seen}, cell {place(self._cell(s))}"

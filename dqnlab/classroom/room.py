@@ -4,39 +4,45 @@ The loop stays in `run_maze.py`. It reports each move and update here, and to pa
 to return yet. Nothing here draws a random number, so watching leaves the run as it was.
 """
 
+import itertools
 import time
 import tkinter as tk
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tkinter import filedialog
+from typing import Self
 
 from dqnlab import archive
 from dqnlab.agent.base import NetworkState
 from dqnlab.agent.update import Update
 from dqnlab.classroom.panels import Panels
 from dqnlab.classroom.view import HINT, VIEWS, View
+from dqnlab.classroom.walk import Walk
 from dqnlab.classroom.window import WATCHABLE, MixedPace, Throttle
-from dqnlab.envs.layout import FLOOR, GOAL, PIT, START, WALL
+from dqnlab.envs.layout import FLOOR, GOAL, PIT, START, WALL, Layout, place
 from dqnlab.errors import InputError
-from dqnlab.log import Listener, Log
+from dqnlab.log import Listener, Log, Sequel
 from dqnlab.measure.grids import MazeJudge
+from dqnlab.palette import ACTIONS
+from dqnlab.settings.lessons import RunSettings
 
 # Moves a second. None watches an episode now and then, and hurries in between.
 SPEEDS = {"2 moves/s": 2, "8 moves/s": 8, "30 moves/s": 30, "mixed": None, "full speed": 1e9}
 NEXT_LETTER = {FLOOR: WALL, WALL: PIT, PIT: FLOOR}
+GREEDY_PACE = 300  # milliseconds to a move
+LEARN_THE_EDIT = "The run is over. Press Train more or Restart to learn this maze."
 
 
 class Classroom(Listener):
-    def __init__(
-        self, root: tk.Tk, agent: NetworkState, judge: MazeJudge, log: Log, paused: bool
-    ) -> None:
+    """One window can show several runs, one after another: see `Sequel`."""
+
+    def __init__(self, root: tk.Tk, judge: MazeJudge) -> None:
         self.root, self.is_open = root, True
-        self.judge, self.maze, self.log = judge, judge.maze, log
-        self.until: str | None = "move" if paused else None  # what to pause after
-        self.paused = self.ended = False
         self.speed = list(SPEEDS).index("mixed")
-        self._pace, self._episodes = MixedPace(), log.curves.episodes
+        self.walk: Walk | None = None
+        self._walks = itertools.count()  # their seeds
+        self._wanted: tuple[Layout, bool] | None = None  # the maze and double_q for the next run
         self._events, self._frames = Throttle(0.02), Throttle(0.1)
         commands: dict[str, Callable[[], None]] = {
             "space": self.run_or_pause,
@@ -49,12 +55,18 @@ class Classroom(Listener):
             **{str(i + 1): partial(self.choose_view, i) for i in range(len(VIEWS))},
             "d": self.flip_double_q,
             "s": self.save_maze,
-            "Up": lambda: self.panels.pick(self.panels.row - 1),
-            "Down": lambda: self.panels.pick(self.panels.row + 1),
+            "p": lambda: self.panels.pick(self.panels.row - 1),
+            "n": lambda: self.panels.pick(self.panels.row + 1),
+            **{name.title(): partial(self.move_by_hand, a) for a, name in enumerate(ACTIONS)},
+            "h": partial(self.start_walk, by_hand=True),
+            "g": partial(self.start_walk, by_hand=False),
+            "t": self.train_more,
+            "r": self.restart,
+            "x": self.open_trap,
             "Escape": self.close,
         }
-        self.view = view = View(root, self.maze.layout, commands)
-        self.panels = Panels(view, agent, judge, log)
+        self.view = view = View(root, judge.maze.layout, commands)
+        self.panels = Panels(view)
         right_clicks = ("3", "2", "Control-1")  # on macOS it is button 2, or a click with Control
         for click, letter in {
             "1": None,
@@ -66,7 +78,24 @@ class Classroom(Listener):
         view.q_chart.bind("<Configure>", lambda _: root.after_idle(self.redraw))
         root.protocol("WM_DELETE_WINDOW", self.close)
 
+    def show(self, agent: NetworkState, judge: MazeJudge, log: Log, paused: bool) -> Self:
+        self.judge, self.maze, self.log = judge, judge.maze, log
+        self.until: str | None = "move" if paused else None  # what to pause after
+        self.paused = self.ended = False
+        self.walk, self._pace, self._episodes = None, MixedPace(), log.curves.episodes
+        if not (log.checkpoint and self._wanted):
+            self.panels, self._first = Panels(self.view), log.settings
+        self.panels.show(agent, judge, log)
+        return self
+
     # ------------------------------------------------------------------ what the loop reports
+
+    def on_start(self) -> None:
+        (layout, double_q), self._wanted = self._wanted or self._on_show, None
+        if layout != self.maze.layout:
+            self._change_maze(layout, "the maze was edited")
+        if double_q != self.log.agent.double_q:
+            self.flip_double_q()
 
     def wants_explanation(self) -> bool:
         return self.is_open
@@ -96,10 +125,8 @@ class Classroom(Listener):
 
     def on_end(self) -> None:
         if self.is_open:
-            print("The window stays open to look at. Close it to exit.", flush=True)
+            print("The window stays open. Close it to exit.", flush=True)
             self.ended = True
-            for key in ("space", "m", "u", "e", "d", "plus", "minus"):
-                self.view.buttons[key].state(["disabled"])
             self._wait(pause=True)
 
     def _wait(self, pause: bool, seconds: float = 0.0) -> None:
@@ -122,29 +149,38 @@ class Classroom(Listener):
         if not self.is_open:
             return
         log, view = self.log, self.view
+        for key in ("space", "m", "u", "e", "t"):
+            view.buttons[key].state(["!disabled" if self.ended == (key == "t") else "disabled"])
         state = "Finished and saved" if self.ended else "Paused" if self.paused else "Running"
         view.status.configure(
-            text=f"{state}.   Step {log.steps_done:,} of {log.settings.steps:,},   "
-            f"{log.curves.episodes:,} episodes,   {log.agent.learn_step_counter:,} updates,"
-            f"   exploration {log.exploration:.2f}"
+            text=f"{state}.  Step {log.steps_done:,} of {log.settings.steps:,},  "
+            f"{log.curves.episodes:,} episodes,  {log.agent.learn_step_counter:,} updates,"
+            f"  exploration {log.exploration:.2f}"
         )
         view.buttons["space"].configure(text="Run [space]" if self.paused else "Pause [space]")
         view.buttons["d"].configure(text=f"double_q: {'ON' if log.agent.double_q else 'off'} [d]")
         view.speed.configure(text=list(SPEEDS)[self.speed])
-        self.panels.draw_board()
         self.panels.draw_curves()
-        self.panels.draw_batch(self.paused)
+        if self.walk:
+            self.panels.draw_walk(self.walk)
+        else:
+            self.panels.draw_batch(self.paused)
+        self.panels.draw_board(self.walk)
+
+    @property
+    def _on_show(self) -> tuple[Layout, bool]:
+        return self.maze.layout, self.log.agent.double_q
 
     # ------------------------------------------------------------------ what the learner does
 
     def run_or_pause(self) -> None:
         if not self.ended:
-            self.paused, self.until = not self.paused, None
+            self.paused, self.until, self.walk = not self.paused, None, None
             self.redraw()
 
     def go(self, until: str) -> None:
         if not self.ended:
-            self.paused, self.until = False, until
+            self.paused, self.until, self.walk = False, until, None
 
     def change_speed(self, change: int) -> None:
         self.speed = min(max(self.speed + change, 0), len(SPEEDS) - 1)
@@ -155,10 +191,53 @@ class Classroom(Listener):
         self.redraw()
 
     def flip_double_q(self) -> None:
+        self.log.agent.double_q = now = not self.log.agent.double_q
         if not self.ended:
-            self.log.agent.double_q = not self.log.agent.double_q
-            self.log.record_change(f"double_q set to {self.log.agent.double_q}")
+            self.log.record_change(f"double_q set to {now}")
+            self.panels.flips[self.log.steps_done] = "on" if now else "off"
+        self.redraw()
+
+    def start_walk(self, by_hand: bool) -> None:
+        self.paused, self.until = True, None
+        self.walk = Walk(self.maze, self.log.agent.gamma, next(self._walks), by_hand)
+        self.redraw()
+        if not by_hand:
+            self.root.after(GREEDY_PACE, self._move_greedily, self.walk)
+
+    def move_by_hand(self, action: int) -> None:
+        if self.walk and self.walk.by_hand and self.walk.ending:
+            return self.start_walk(by_hand=True)
+        if not (self.walk and self.walk.by_hand):
+            self.start_walk(by_hand=True)
+        if self.walk:
+            self.walk.move(action)
+        self.redraw()
+
+    def _move_greedily(self, walk: Walk) -> None:
+        if walk is self.walk and not walk.ending:
+            walk.move_greedily(self.log.agent)
             self.redraw()
+            self.root.after(GREEDY_PACE, self._move_greedily, walk)
+
+    def train_more(self) -> None:
+        """The same agent goes on for as many steps again, in the maze as it now stands."""
+        if self.ended:
+            more = min(self._first.steps, self.log.steps_done)
+            self._go_on_with(self.log.settings.extended(self.log.steps_done + more), extends=True)
+
+    def restart(self) -> None:
+        """A new agent, with the same seed. The maze and double_q stay as they now stand."""
+        self._go_on_with(self._first.changed(out=None, double_q=self.log.agent.double_q))
+
+    def open_trap(self) -> None:
+        if "trap" in self._first.presets:
+            trap = type(self._first)(preset="trap", seed=self._first.seed)
+            self._go_on_with(trap.changed(double_q=self.log.agent.double_q))
+            self._wanted = None
+
+    def _go_on_with(self, settings: RunSettings, extends: bool = False) -> None:
+        self.log.sequel = Sequel(settings.changed(paused=not extends), extends, self.show)
+        self._wanted, self.log.stopped = self._on_show, True
 
     def edit(self, letter: str | None, event: tk.Event) -> None:
         cell = self.view.board.cell_at(event.x, event.y)
@@ -166,14 +245,19 @@ class Classroom(Listener):
             return
         letter = letter or NEXT_LETTER.get(self.maze.layout.rows[cell[0]][cell[1]], FLOOR)
         try:
-            self.maze.set_layout(self.maze.layout.edited(cell, letter))
+            layout = self.maze.layout.edited(cell, letter)
         except InputError as error:
             self.view.hint.configure(text=str(error))
             return
-        self.view.hint.configure(text=HINT)
+        self._change_maze(layout, f"cell {place(cell)} set to {letter}")
+        self.view.hint.configure(text=LEARN_THE_EDIT if self.ended else HINT)
+
+    def _change_maze(self, layout: Layout, change: str) -> None:
+        self.maze.set_layout(layout)
         self.judge.follow_maze()
+        self.walk = None
         if not self.ended:
-            self.log.record_change(f"cell {cell} set to {letter}")
+            self.log.record_change(change)
         self.redraw()
 
     def save_maze(self) -> None:
@@ -189,7 +273,7 @@ class Classroom(Listener):
 
     def close(self) -> None:
         """End the run after this step. It is saved as after Ctrl-C."""
-        self.log.stopped = True
+        self.log.stopped, self.log.sequel = True, None
         if self.is_open:
             self.is_open = False
             self.view.board.release()
@@ -197,4 +281,4 @@ class Classroom(Listener):
 
     def _clicked_row(self, event: tk.Event) -> str:
         self.panels.pick(self.view.batch.nearest(event.y))
-        return "break"  # or the list would take the keyboard, and Up and Down would move twice
+        return "break"  # or the list would take the keyboard, and the arrows would move in it

@@ -48,8 +48,7 @@ class View:
         self.buttons: dict[str, ttk.Button] = {}
         self._commands = commands
         self._toolbar()
-        self.status = ttk.Label(root)
-        self.status.grid(row=1, columnspan=2, sticky="w", pady=6)
+        self._status_bar()
         self._maze_side(layout)
         self._learning_side()
 
@@ -65,6 +64,21 @@ class View:
         self._button(bar, "plus", "Faster [+]")
         self._button(bar, "d", "double_q: off [d]", width=15, gap=18)
         self._button(bar, "s", "Save maze [s]", gap=18)
+
+    def _status_bar(self) -> None:
+        bar, right = ttk.Frame(self.root), ttk.Frame(self.root)
+        bar.grid(row=1, columnspan=2, sticky="ew", pady=4)
+        right.grid(row=1, columnspan=2, sticky="e", pady=4)
+        self.status = ttk.Label(bar)
+        self.status.pack(side="left")
+        self._button(right, "h", "Play [arrows]")
+        for key, label in (
+            ("g", "Greedy"),
+            ("t", "Train more"),
+            ("r", "Restart"),
+            ("x", "The trap"),
+        ):
+            self._button(right, key, f"{label} [{key}]")
 
     def _button(self, bar: ttk.Frame, key: str, label: str, width: int = 0, gap: int = 0) -> None:
         button = ttk.Button(bar, text=label, width=width, command=self._commands[key], takefocus=0)
@@ -101,8 +115,8 @@ class View:
         side.rowconfigure(0, weight=1)
         charts = ttk.Frame(side)
         charts.grid(row=0, sticky="nsew")
-        self.cost_chart, self.q_chart = _canvas(charts), _canvas(charts)
-        for chart in (self.cost_chart, self.q_chart):
+        self.cost_chart, self.q_chart, self.bias_chart = (_canvas(charts) for _ in range(3))
+        for chart in (self.cost_chart, self.q_chart, self.bias_chart):
             chart.pack(side="left", fill="both", expand=True)
         self.memory = _canvas(side)
         self.memory.grid(row=1, sticky="ew", pady=4)
@@ -124,7 +138,7 @@ class View:
         self.batch.pack(side="left", fill="y")
         scroll.pack(side="left", fill="y")
         self.sums = tk.Text(
-            lower, font=self.mono, width=1, height=17, wrap="word", state="disabled", takefocus=0,
+            lower, font=self.mono, width=1, height=18, wrap="word", state="disabled", takefocus=0,
             background="#f6f6f6", relief="flat", highlightthickness=0, padx=8, pady=4,
         )  # fmt: skip
         self.sums.tag_configure("used", background="#f0e442")
@@ -141,8 +155,8 @@ class View:
     def _scale_text(self, event: tk.Event) -> None:
         if event.widget is self.root:
             size = max(int(TEXT * min(event.width / WIDTH, event.height / HEIGHT) + 0.01), 9)
-            for font in (self.font, self.mono):
-                font.configure(size=-size)
+            self.font.configure(size=-size)
+            self.mono.configure(size=-round(0.87 * size))
             self.scale.configure(height=self.font.metrics("linespace") + 4)
             self.memory.configure(height=2 * self.font.metrics("linespace") + 4)
 

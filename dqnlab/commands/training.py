@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 from dqnlab import archive
 from dqnlab.agent.interface import Agent
@@ -10,7 +11,7 @@ from dqnlab.classroom.play import play
 from dqnlab.commands.lessons import users_script
 from dqnlab.commands.process import as_a_command
 from dqnlab.errors import DivergedError
-from dqnlab.lesson import Lesson, S
+from dqnlab.lesson import AnyLesson, Lesson, S
 from dqnlab.log import Log
 from dqnlab.plots import figures
 from dqnlab.records import folder, sources, summary
@@ -30,8 +31,19 @@ def run_lesson(lesson: Lesson[S], argv: Sequence[str] | None = None) -> None:
 def run_and_record(
     lesson: Lesson[S], settings: S, resume: bool = False, extend: bool = False
 ) -> None:
-    """Run the lesson's loop with its listeners. Then score, draw and show what it learned."""
+    """Make the run, and then any that the user asks for in its window."""
     log = Log(settings)
+    while (path := _one_run(lesson, log, resume, extend)) and log.sequel:
+        following, extend, attend = log.sequel
+        if resume := extend:
+            following = sources.as_saved(following.changed(out=path), path, None)
+        log = Log(following)
+        log.asked_by = attend
+
+
+def _one_run(lesson: AnyLesson, log: Log, resume: bool, extend: bool) -> Path:
+    """Run the loop with its listeners. Then score, draw and show. Returns the run's folder."""
+    settings = log.settings
     script = users_script(lesson)
     recorder = Recorder(lesson, log, sources.trust(f"{script}:LESSON") if script else None)
     progress = Progress(log)
@@ -60,6 +72,7 @@ def run_and_record(
             listener.on_end()
     if settings.show and not log.stopped:
         figures.show(summary.pictures(log, agent).values())
+    return recorder.path
 
 
 @contextmanager

@@ -61,6 +61,11 @@ class Layout:
         return layout
 
 
+def place(cell: Cell) -> str:
+    """As users see it everywhere, and in the order of the observation: x across, then y down."""
+    return f"{cell[1]},{cell[0]}"
+
+
 def maze_image(layout: Layout, agent: Cell) -> np.ndarray:
     """The maze as RGB pixels."""
     side = max(4, 320 // max(len(layout.rows), len(layout.rows[0])))

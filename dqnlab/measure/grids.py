@@ -33,7 +33,9 @@ class GridJudge(Judge):
 
     def _use(self, layout: Layout, model: Model, observations: np.ndarray, arrows: str) -> None:
         self.model, self._env = model, self.task.make(None)
-        self.grid = Grid(layout, observations, model.optimal_q(self.settings.reward_decay), arrows)
+        moves = model.next_state[..., 0] if np.isin(model.chance, (0, 1)).all() else None
+        exact = model.optimal_q(self.settings.reward_decay)
+        self.grid = Grid(layout, observations, exact, arrows, moves)
         self.probes = layout.reachable.ravel()
         self.start = "".join(layout.rows).index(START)
         self.best_start = float(self.grid.exact_q[self.start].max())
@@ -47,7 +49,7 @@ class GridJudge(Judge):
         """In a large maze, only as many episodes as fit in half of --steps."""
         best = agent.q_values(self.grid.observations).argmax(axis=1)
         moves = dict(zip(map(_key, self.grid.observations), best.tolist(), strict=True))
-        is_certain = bool(np.isin(self.model.chance, (0, 1)).all())
+        is_certain = self.grid.moves is not None
         totals, spent, budget = list[float](), 0, max(self.settings.steps // 2, 10_000)
         while len(totals) < episodes and (len(totals) < FEWEST_SCORED or spent < budget):
             observation, _ = self._env.reset(seed=seed + len(totals))

@@ -46,3 +46,12 @@ def test_the_printed_sums_add_up_in_every_lesson(flags, monkeypatch, capsys):
 def test_q_stops_the_run_and_keeps_it(monkeypatch, capsys):
     explained("maze --out run", "q\n", monkeypatch, capsys)
     assert summary("run")["interrupted"] and summary("run")["steps"] == 201
+
+
+def test_it_says_when_the_batch_has_moved_a_q_away_from_its_target(monkeypatch, capsys):
+    stops = explained("maze --steps 260", "\n" * 59, monkeypatch, capsys)
+    pattern = r"TD error = .* = (\S+)\nQ\(s, a\): (\S+) before, (\S+) after"
+    numbers = [list(map(float, re.search(pattern, stop).groups())) for stop in stops]
+    away = [error * (after - before) < 0 for error, before, after in numbers]
+    assert any(away) and all("whole batch" in stop for stop in stops)
+    assert all("It moved away" in stop for stop, x in zip(stops, away, strict=True) if x)

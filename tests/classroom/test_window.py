@@ -12,6 +12,7 @@ from helpers import outcome, summary
 import run_maze
 from dqnlab.__main__ import main
 from dqnlab.commands.training import run_and_record
+from dqnlab.palette import value_colours
 from maze_env import MazeEnv
 
 TUTORIAL_SCRIPT = """
@@ -67,6 +68,8 @@ def attend(lesson, monkeypatch, **settings):
 
     def open_and_attend(agent, judge, log, paused):
         open_classroom(agent, judge, log, paused)
+        if log.asked_by:
+            return
         room = log.listeners[-1]
         script = lesson(room)
 
@@ -107,7 +110,7 @@ def test_stepping_shows_the_real_update_and_leaves_the_run_unchanged(display, mo
             yield lambda n=number: log.agent.learn_step_counter == n and room.paused
         assert log.steps_done == 202
         click(view.batch, 30, view.batch.bbox(3)[1] + 3)
-        xdotool("key", "Down")
+        xdotool("key", "n")
         yield lambda: room.panels.row == 4
         update, shown = room.panels.update, view.sums.get("1.0", "end")
         assert f"= {update.q_target[4]:.4f}  <- used" in shown
@@ -126,6 +129,13 @@ def test_stepping_shows_the_real_update_and_leaves_the_run_unchanged(display, mo
             xdotool("key", choice + 1) if choice % 2 else click(view.tabs[choice])
             yield lambda c=choice: view.chosen_view.get() == c
             np.testing.assert_allclose(room.panels.shown_values()[0][0, 0], expected, atol=1e-6)
+
+        xdotool("key", "Down", "Down", "Right", "Right")  # by hand, along a shortest path
+        yield lambda: "the goal. The return is 0.7290" in view.sums.get("1.0", "end")
+        xdotool("key", "g")
+        yield lambda: not room.walk.by_hand and room.walk.ending
+        q = agent.q_values(log.judge.grid.observations)
+        assert room.walk.path == log.judge.grid.greedy_path(q)
 
         episodes = log.curves.episodes
         xdotool("key", "plus", "e")
@@ -172,6 +182,39 @@ def test_editing_saving_flipping_and_closing(display, monkeypatch):
     attend(lesson, monkeypatch)
     assert MazeEnv("my-maze.txt").layout == MazeEnv("seen/maze.txt").layout != MazeEnv().layout
     assert summary("seen")["interrupted"] and len(summary("seen")["changes"]) == 3
+    assert summary("seen")["changes"][0].endswith("cell 1,0 set to #")  # x first
+
+
+def test_after_the_end_it_can_learn_an_edit_restart_and_open_the_trap(display, monkeypatch):
+    def lesson(room):
+        board, edited = room.view.board, ("S#..", "..H.", "..G.", "....")
+        xdotool("key", "plus", "space")
+        yield lambda: room.ended
+        click(board.canvas, 1.5 * board.cell, 0.5 * board.cell)
+        yield lambda: "Train more" in room.view.hint["text"]
+        assert MazeEnv("seen/maze.txt").layout == MazeEnv().layout  # the finished run is as it was
+        xdotool("key", "d", "t")
+        yield lambda: room.ended and room.log.steps_done == 600
+        assert room.log.agent.learn_step_counter == 400 and room.log.agent.double_q
+        assert room.panels.flips == {300: "on"} and room.maze.layout.rows == edited
+
+        click(room.view.buttons["r"])
+        yield lambda: room.log.steps_done == 1 and room.paused
+        assert room.maze.layout.rows == edited and room.log.settings.steps == 300
+        assert room.log.agent.double_q and room.panels.flips == {}
+        xdotool("key", "x")
+        yield lambda: room.log.settings.preset == "trap" and room.paused
+        assert room.maze.layout == MazeEnv().layout
+
+    attend(lesson, monkeypatch, steps=300)
+    assert summary("seen")["steps"] == 600 and len(summary("seen")["changes"]) == 2
+    assert MazeEnv("seen/maze.txt").layout.rows[0] == "S#.."
+    assert len(list(Path("runs").iterdir())) == 2
+
+
+def test_values_above_1_get_colours_of_their_own():
+    colours = value_colours(np.array([0.9, 1, 1.1, 2, 5]), highest=5).astype(int)
+    assert (np.abs(np.diff(colours[1:], axis=0)).sum(axis=1) > 60).all()
 
 
 def test_play_opens_a_window(display, capsys):
