@@ -1,13 +1,15 @@
 """Values drawn on a maze."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from dqnlab.palette import CELLS, ERRORS, VALUES
+from dqnlab.palette import CELLS, ERRORS, VALUES, value_colours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
     from matplotlib.image import AxesImage
 
@@ -55,11 +57,77 @@ def draw_bias_map(figure: "Figure", layout: Layout, bias: dict[str, np.ndarray])
     figure.suptitle("Where each arm overestimates (orange), over the second half of the updates")
 
 
+def draw_paths(
+    figure: "Figure",
+    layout: Layout,
+    arms: dict[str, np.ndarray],
+    exact: np.ndarray,
+    path_of: Callable[[np.ndarray], list[tuple[int, int]]],
+) -> None:
+    """Each arm's last values and greedy paths, from its Q: [seeds, cells, actions]."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import ListedColormap, Normalize
+
+    every = {**arms, "the truth": exact[np.newaxis]}
+    values = {name: np.median(q.max(axis=2), axis=0) for name, q in every.items()}
+    reach = layout.reachable.ravel()
+    lowest = min(0, *(x[reach].min() for x in values.values()))
+    highest = max(1.2, *(x[reach].max() for x in values.values()))
+    shades = ListedColormap(value_colours(np.linspace(lowest, highest, 512), highest) / 255)
+    panels = _panels(figure, layout, len(every))
+    figure.set_figheight(figure.get_figheight() + 0.6)
+    for axes, (name, q) in zip(panels, every.items(), strict=True):
+        _draw_cells(axes, layout, values[name], shades, lowest, highest)
+        paths = [path_of(one) for one in q]
+        for path, shift in zip(paths, np.linspace(-0.12, 0.3, len(q) + 2)[1:], strict=False):
+            y, x = np.transpose(path) + shift
+            axes.plot(x, y, color="black", linewidth=1.2, alpha=0.8)
+            ending = "o" if layout.grid[path[-1]] == "G" else "X"
+            axes.plot(x[-1], y[-1], ending, color="black", markeredgecolor="white", markersize=9)
+        if max(layout.grid.shape) <= MOST_LABELLED:
+            for (y, x), value in np.ndenumerate(values[name].reshape(layout.grid.shape)):
+                letter = layout.grid[y, x]
+                words = {"G": "goal", "H": "pit"}.get(
+                    letter, f"{value:.3g}" * layout.reachable[y, x]
+                )
+                box = dict(facecolor="white", linewidth=0, pad=1, alpha=0.85)
+                axes.text(x - 0.44, y - 0.44, words, va="top", size=9, bbox=box)
+        arrived = sum(layout.grid[path[-1]] == "G" for path in paths)
+        count = f": {arrived} of {len(paths)} reach the goal" if name in arms else ""
+        axes.set_title(name + count, parse_math=False)
+    scale = ScalarMappable(Normalize(lowest, highest), shades)
+    figure.colorbar(scale, ax=panels, label="max Q; above 1 is impossible", shrink=0.8)
+    figure.supxlabel(
+        "Each line is one seed's greedy path from the start. A cross marks where it falls, or "
+        "begins to repeat itself. Values are medians over the seeds.",
+        size=10,
+    )
+
+
 def _panels(figure: "Figure", layout: Layout, count: int) -> list["Axes"]:
     rows, columns = layout.grid.shape
     width = min(max(3.7, 0.6 * columns), 6.5)
     figure.set_size_inches(count * width + 1.8, np.clip(width * rows / columns, 2, 9) + 0.8)
     return list(figure.subplots(1, count))
+
+
+def _draw_cells(
+    axes: "Axes",
+    layout: Layout,
+    values: np.ndarray,
+    colours: "str | Colormap",
+    lowest: float,
+    highest: float,
+) -> "AxesImage":
+    from matplotlib.colors import to_rgb
+
+    axes.imshow([[to_rgb(CELLS[letter]) for letter in row] for row in layout.grid])
+    shown = np.ma.masked_where(~layout.reachable, np.reshape(values, layout.grid.shape))
+    image = axes.imshow(shown, colours, vmin=lowest, vmax=highest)
+    axes.set(xlabel="x", ylabel="y")
+    axes.locator_params(integer=True)
+    axes.spines[:].set_visible(True)
+    return image
 
 
 def _draw_grid(
@@ -71,15 +139,9 @@ def _draw_grid(
     form: str,
     marks: list[str] | None = None,
 ) -> "AxesImage":
-    from matplotlib.colors import to_rgb
-
     grid, reach = layout.grid, layout.reachable
     values, limit = np.reshape(values, grid.shape), max(limit, 1e-9)
-    axes.imshow([[to_rgb(CELLS[letter]) for letter in row] for row in grid])
-    image = axes.imshow(np.ma.masked_where(~reach, values), colours, vmin=-limit, vmax=limit)
-    axes.set(xlabel="column", ylabel="row")
-    axes.locator_params(integer=True)
-    axes.spines[:].set_visible(True)
+    image = _draw_cells(axes, layout, values, colours, -limit, limit)
     if max(grid.shape) > MOST_LABELLED:
         return image
     size = 11 if max(grid.shape) <= 6 else 8

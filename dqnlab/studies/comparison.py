@@ -30,12 +30,12 @@ KNOBS = (
 
 @dataclass(kw_only=True)
 class ComparisonSettings(SweepSettings):
-    """Compare double_q off and on over paired seeds: 10 of them, or 3 for Pong. Any other flag of
+    """Compare double_q off and on over paired seeds: 10 of them, or 3 for Atari. Any other flag of
     the task's lesson, such as --learning-rate, may be given too, and holds for both arms."""
 
     task: str = "pendulum"
-    """pendulum, maze, cartpole, frozenlake, pong, max-of-noise, maximization-bias, a Gymnasium
-    id, or FILE.py:NAME."""
+    """pendulum, trap, maze, cartpole, frozenlake, pong, max-of-noise, maximization-bias, an Atari
+    or Gymnasium id, or FILE.py:NAME."""
     compare: tuple[str, ...] = ("double_q",)
     """NAME of a switch, or NAME and two values: what differs between the arms."""
     vary: tuple[str, ...] = ()
@@ -76,6 +76,7 @@ def plan_comparison(settings: ComparisonSettings, lesson: AnyLesson) -> Plan:
     kind, changes = lesson.settings, changes_of_cells(lesson.settings, settings)
     given = {setting_named(kind, name, settings.task): x for name, x in settings.knobs.items()}
     given |= flags.typed(kind, settings.lesson_flags) if settings.lesson_flags else {}
+    given |= {"preset": settings.task} if settings.task in kind.presets else {}
     given |= {"preset": settings.preset} if settings.preset else {}
     if settings.task != lesson.name and (name := kind.marked(ENVIRONMENT)):
         given[name] = settings.task = sources.trust(settings.task)

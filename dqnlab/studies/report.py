@@ -12,7 +12,7 @@ from dqnlab.intervals import interval, paired
 from dqnlab.plots import figures
 from dqnlab.plots.comparisons import Group, draw_comparison, draw_variation
 from dqnlab.plots.figures import Drawing
-from dqnlab.plots.grids import draw_bias_map
+from dqnlab.plots.grids import draw_bias_map, draw_paths
 from dqnlab.records import folder
 from dqnlab.studies.comparison import ComparisonSettings, compared_setting
 from dqnlab.studies.runs import Runs
@@ -111,7 +111,8 @@ def publish(
 def _pictures(runs: Runs, groups: dict[str | None, Group], summary: Data) -> dict[str, Drawing]:
     plan = runs.plan
     judge, other = (plan.lesson.judge(plan.cells[arm, plan.values[0]]) for arm in plan.arms)
-    task = vars(runs.settings)["task"] if plan.varied else judge.task.name
+    task = vars(runs.settings)["task"]
+    task = task if plan.varied or task in plan.lesson.settings.presets else judge.task.name
     title = f"{task}: {' against '.join(plan.arms)}, {len(summary['seeds'])} paired seeds"
     # Arms that differ in their discount or their maze have no one true value.
     landmark = None
@@ -135,15 +136,22 @@ def _pictures(runs: Runs, groups: dict[str | None, Group], summary: Data) -> dic
     pictures: dict[str, Drawing] = {"comparison.png": draw}
     if judge.grid and other.grid and judge.grid.layout == other.grid.layout and not plan.varied:
         layout = judge.grid.layout
-        # Format 1 kept each cell's bias over the whole run only, so its runs are left off the map.
-        rows = [
-            [runs.results[Key(arm, s)].get("late_probe_bias") for arm in plan.arms]
-            for s in summary["seeds"]
-        ]
-        if pairs := [pair for pair in rows if all(row is not None for row in pair)]:
-            by_cell = dict(zip(plan.arms, np.array(pairs).mean(axis=0), strict=True))
+        if bias := _of_each_seed(runs, "late_probe_bias"):
+            by_cell = {arm: x.mean(axis=0) for arm, x in bias.items()}
             pictures["bias_map.png"] = lambda figure: draw_bias_map(figure, layout, by_cell)
+        is_certain = judge.grid.moves is not None and other.grid.moves is not None
+        if landmark and is_certain and (q := _of_each_seed(runs, "final_q")):
+            exact, path_of = judge.grid.exact_q, judge.grid.greedy_path
+            pictures["paths.png"] = lambda figure: draw_paths(figure, layout, q, exact, path_of)
     return pictures
+
+
+def _of_each_seed(runs: Runs, name: str) -> ByArm:
+    """A run that an earlier release saved may lack this entry. Then its seed is left out."""
+    arms = runs.plan.arms
+    rows = [[runs.results[Key(arm, s)].get(name) for arm in arms] for s in runs.complete_seeds]
+    pairs = [pair for pair in rows if all(x is not None for x in pair)]
+    return dict(zip(arms, np.array(pairs).swapaxes(0, 1), strict=True)) if pairs else {}
 
 
 def _findings(group: Group, differences: np.ndarray) -> Data:

@@ -79,6 +79,7 @@ class BiasTrial(Trial):
             "cost": _per_check(truth["step"], learning["step"], learning["cost"]),
             "disagreement": _per_check(truth["step"], sampler.steps, sampler.disagreement),
             "late_probe_bias": np.atleast_1d(sampler.bias_sum / max(sampler.checks, 1)),
+            "final_q": agent.q_values(log.judge.grid.observations) if log.judge.grid else None,
             "score": scores.mean(),
             "updates": agent.learn_step_counter,
             "seconds": log.seconds,
