@@ -11,6 +11,7 @@ from dqnlab.commands.lessons import LESSONS
 COMMANDS = {
     **LESSONS,
     "double": ("double_dqn", "double_q off against on, over paired seeds"),
+    "exercises": ("dqnlab.commands.exercises", "write the course's exercises, and check yours"),
     "study": ("dqnlab.commands.study", "several agents and rules over seeds: tables and figures"),
     "evaluate": ("dqnlab.commands.evaluate", "a saved agent against random play and your rules"),
     "export": ("dqnlab.commands.export", "write a saved agent as ONNX"),
