@@ -23,7 +23,10 @@ TUTORIAL = dict(
     memory_size=2_000, replace_target_iter=200,
 )  # fmt: skip
 # Chosen to show overestimation at its worst: see docs/course/9-overestimation.md.
-TRAP = dict(reward_decay=0.99)
+TRAP = dict(
+    reward_decay=0.98, reward_noise=0.05, one_hot=True,
+    learning_rate=0.005, lr_schedule=((3_000, 1.0), (6_000, 0.02)),
+)  # fmt: skip
 
 
 @dataclass(kw_only=True)

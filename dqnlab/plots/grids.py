@@ -86,10 +86,8 @@ def draw_paths(
             axes.plot(x[-1], y[-1], ending, color="black", markeredgecolor="white", markersize=9)
         if max(layout.grid.shape) <= MOST_LABELLED:
             for (y, x), value in np.ndenumerate(values[name].reshape(layout.grid.shape)):
-                letter = layout.grid[y, x]
-                words = {"G": "goal", "H": "pit"}.get(
-                    letter, f"{value:.3g}" * layout.reachable[y, x]
-                )
+                number = f"{value:.3g}" if layout.reachable[y, x] else ""
+                words = {"G": "goal", "H": "pit"}.get(layout.grid[y, x], number)
                 box = dict(facecolor="white", linewidth=0, pad=1, alpha=0.85)
                 axes.text(x - 0.44, y - 0.44, words, va="top", size=9, bbox=box)
         arrived = sum(layout.grid[path[-1]] == "G" for path in paths)

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import CTRL_C, send, start, summary, wait_for
+from matplotlib.figure import Figure
 from PIL import Image
 from scipy import stats
 
 import run_maze
 from dqnlab.__main__ import main
 from dqnlab.intervals import interval, paired
+from dqnlab.plots.grids import draw_paths
 from dqnlab.spreadsheets import cell
 from dqnlab.studies.verdict import verdict
 
@@ -61,6 +63,22 @@ def test_on_pendulum_double_q_overestimates_less():
         table = list(csv.DictReader(file))
     assert [float(r["bias"]) for r in table if r["arm"] == "double"] == found["bias"]["double"]
     assert Image.open("run/comparison.png").width > 1500 and Path("run/comparison.pdf").exists()
+
+
+def test_the_trap_catches_natural_dqn_more_than_double():
+    main("double --task trap --seeds 2 --jobs 1 --out run".split())
+    found = summary("run")
+    assert np.mean(found["bias"]["natural"]) > np.mean(found["bias"]["double"]) + 0.3
+    assert np.mean(found["score"]["natural"]) < np.mean(found["score"]["double"])
+
+
+def test_the_paths_picture_counts_the_seeds_that_arrive_among_walls():
+    grid = run_maze.make_judge(run_maze.Settings(layout="rooms")).grid
+    arms = {"lost": np.array([-grid.exact_q] * 2), "mixed": np.array([grid.exact_q, -grid.exact_q])}
+    draw_paths(figure := Figure(), grid.layout, arms, grid.exact_q, grid.greedy_path)
+    assert [axes.get_title() for axes in figure.axes[:3]] == [
+        "lost: 0 of 2 reach the goal", "mixed: 1 of 2 reach the goal", "the truth",
+    ]  # fmt: skip
 
 
 def test_identical_arms_differ_by_exactly_nothing():
