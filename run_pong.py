@@ -117,7 +117,7 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     if settings.cuda:
         require_gpu()
     judge, seed = make_judge(settings), settings.seeds.training
-    env = Games(settings.env, settings.games, settings.size, no_ops=settings.no_ops)
+    env = log.keep_open(Games(settings.env, settings.games, settings.size, no_ops=settings.no_ops))
     RL = DeepQNetwork(
         n_actions=len(env.action_names),
         n_features=env.shape,

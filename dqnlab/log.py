@@ -11,6 +11,7 @@ import numpy as np
 from dqnlab.agent.interface import Agent
 from dqnlab.agent.update import Update
 from dqnlab.archive import Data
+from dqnlab.envs.atari import Games
 from dqnlab.envs.problem import MEASURES
 from dqnlab.envs.resumable import Resumable, resumable
 from dqnlab.envs.task import Env
@@ -20,7 +21,7 @@ from dqnlab.settings.lessons import RunSettings
 
 COUNTERS = ("steps_done", "over", "changes", "best_score", "best_step", "final_tests")  # as saved
 GRACE = 1.0  # seconds that measuring may go on after Ctrl-C
-E = TypeVar("E", bound=Env)
+E = TypeVar("E", bound="Env | Games")
 
 
 class Listener:

@@ -46,11 +46,14 @@ def is_atari(name: str) -> bool:
         return name.startswith("ALE/") or "NoFrameskip-" in name
 
 
-def is_book_pong(env_id: str) -> bool:
-    """Pong with no chance in it: no sticky actions, and a fixed frame skip."""
+def has_chance(env_id: str) -> bool:
+    """Whether the same actions can give another game: by sticky actions, or a random frame skip."""
     rules = rules_of(env_id)
-    by_chance = rules["repeat_action_probability"] or isinstance(rules["frameskip"], tuple)
-    return rules["game"] == "pong" and not by_chance
+    return bool(rules["repeat_action_probability"]) or isinstance(rules["frameskip"], tuple)
+
+
+def is_book_pong(env_id: str) -> bool:
+    return rules_of(env_id)["game"] == "pong" and not has_chance(env_id)
 
 
 class Progress:
@@ -146,6 +149,10 @@ class Games:
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         self.send(actions)
         return self.receive()
+
+    def close(self) -> None:
+        """An emulator that is still alive at exit makes ale-py print a page of warnings."""
+        self._env = None
 
     def background(self, seed: int, steps: int = 1_000) -> np.ndarray:
         """Each pixel's median under random play: the part of the screen that tells nothing."""

@@ -6,14 +6,15 @@ import numpy as np
 
 from dqnlab.agent.interface import Agent, Player
 from dqnlab.archive import Data
-from dqnlab.envs.atari import STICKY, FilmedGame, Games, is_book_pong, rules_of
+from dqnlab.envs.atari import STICKY, FilmedGame, Games, has_chance, is_book_pong, rules_of
 from dqnlab.envs.task import Task
 from dqnlab.intervals import mean_and_error
 from dqnlab.measure.judge import Judge, horizon
 from dqnlab.settings.lessons import RunSettings
 
 PROBE_GAMES, PROBE_STEPS = 2, 300
-OPENING = 20  # random steps that begin a scored game
+OPENING = 20  # random steps that begin a scored game, if it has no chance of its own
+LONG_RUN, MANY_GAMES = 1_000_000, 30  # such a run can afford a finer score
 BOOK_MARK = 19.5  # for Pong
 
 
@@ -27,6 +28,8 @@ class AtariJudge(Judge):
         self._loaded: dict[tuple[int, float | None], Games] = {}
         if mark is None and is_book_pong(env_id):
             mark = BOOK_MARK
+        if has_chance(env_id) and settings.steps >= LONG_RUN:
+            self.scored_episodes = self.random_episodes = MANY_GAMES
         task = Task(
             env_id, lambda _: FilmedGame(env_id, size), mark, self._games(PROBE_GAMES).action_names,
             episode_word="game", clips_rewards=True,
@@ -47,9 +50,13 @@ class AtariJudge(Judge):
         return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
 
     def score(self, agent: Agent, sticky: float | None = None) -> np.ndarray:
-        """A game has only about 30 starts, and training sees them all. So these open at random."""
+        """Without chance, a game has only about 30 starts, and training sees them all.
+
+        So such a game opens at random. Any other does not, since that can cost a life.
+        """
         games = self._games(self.scored_episodes, sticky)
-        rewards = self._greedy_games(agent, games, self.seeds.score, opening=OPENING)[1]
+        opening = 0 if sticky or has_chance(self.name) else OPENING
+        rewards = self._greedy_games(agent, games, self.seeds.score, opening=opening)[1]
         return rewards.sum(axis=0) if self.keep_going() else np.zeros(0)
 
     def assess(self, agent: Agent, score: float, best_test: float) -> Data:

@@ -43,8 +43,9 @@ class ProblemJudge(Judge):
         as_registered = (
             spec and not settings.env_args and settings.time_limit in (None, spec.max_episode_steps)
         )
+        file, name = loading.split(settings.env)  # a title leaves the folders out
         task = Task(
-            " ".join([settings.env, *settings.env_args]),
+            " ".join([f"{file.name}:{name}" if file else name, *settings.env_args]),
             lambda render_mode: Problem(settings, render_mode),
             solved_at=spec.reward_threshold if spec and as_registered else None,
             fingerprint=loading.fingerprint(settings.env),

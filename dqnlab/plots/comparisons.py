@@ -138,6 +138,6 @@ def seed_by_seed(axes: "Axes", arms: dict[str, np.ndarray], what: str, unit: str
         axes.errorbar([x], [mean], [mean - low], fmt=marker, color=colour, capsize=5)
     axes.set_xticks([0, 1], map(text, arms))
     mean, low, _ = paired(arms)
-    margin = f" ± {mean - low:.2g}" if np.isfinite(low) else ""
+    margin = f" ± {mean - low:.3g}" if np.isfinite(low) else ""
     axes.set(xlim=(-0.4, 1.4), ylabel=unit, xlabel="each line joins the two runs of a seed")
     axes.set_title(f"{what}: paired difference {mean:.3g}{margin}")

@@ -72,10 +72,15 @@ def draw_paths(
     values = {name: np.median(q.max(axis=2), axis=0) for name, q in every.items()}
     reach = layout.reachable.ravel()
     lowest = min(0, *(x[reach].min() for x in values.values()))
-    highest = max(1.2, *(x[reach].max() for x in values.values()))
+    highest = float(np.clip(max(x[reach].max() for x in values.values()), 1.2, 3))
     shades = ListedColormap(value_colours(np.linspace(lowest, highest, 512), highest) / 255)
-    panels = _panels(figure, layout, len(every))
-    figure.set_figheight(figure.get_figheight() + 0.6)
+    rows, columns = layout.grid.shape
+    if columns > 3 * rows:  # a corridor
+        figure.set_size_inches(11, len(every) * (9 * rows / columns + 1) + 0.5)
+        panels = list(figure.subplots(len(every)))
+    else:
+        panels = _panels(figure, layout, len(every))
+        figure.set_figheight(figure.get_figheight() + 0.6)
     for axes, (name, q) in zip(panels, every.items(), strict=True):
         _draw_cells(axes, layout, values[name], shades, lowest, highest)
         paths = [path_of(one) for one in q]
@@ -86,18 +91,22 @@ def draw_paths(
             axes.plot(x[-1], y[-1], ending, color="black", markeredgecolor="white", markersize=9)
         if max(layout.grid.shape) <= MOST_LABELLED:
             for (y, x), value in np.ndenumerate(values[name].reshape(layout.grid.shape)):
-                number = f"{value:.3g}" if layout.reachable[y, x] else ""
+                number = (
+                    f"{value:z.{2 if abs(value) < 100 else 0}f}" if layout.reachable[y, x] else ""
+                )
                 words = {"G": "goal", "H": "pit"}.get(layout.grid[y, x], number)
                 box = dict(facecolor="white", linewidth=0, pad=1, alpha=0.85)
                 axes.text(x - 0.44, y - 0.44, words, va="top", size=9, bbox=box)
         arrived = sum(layout.grid[path[-1]] == "G" for path in paths)
-        count = f": {arrived} of {len(paths)} reach the goal" if name in arms else ""
+        count = f"\n{arrived} of {len(paths)} reach the goal" if name in arms else ""
         axes.set_title(name + count, parse_math=False)
     scale = ScalarMappable(Normalize(lowest, highest), shades)
-    figure.colorbar(scale, ax=panels, label="max Q; above 1 is impossible", shrink=0.8)
+    figure.colorbar(
+        scale, ax=panels, label="max Q; above 1 is impossible", shrink=0.8, extend="max"
+    )
     figure.supxlabel(
         "Each line is one seed's greedy path from the start. A cross marks where it falls, or "
-        "begins to repeat itself. Values are medians over the seeds.",
+        "begins to repeat itself.\nValues are medians over the seeds.",
         size=10,
     )
 
@@ -123,7 +132,7 @@ def _draw_cells(
     shown = np.ma.masked_where(~layout.reachable, np.reshape(values, layout.grid.shape))
     image = axes.imshow(shown, colours, vmin=lowest, vmax=highest)
     axes.set(xlabel="x", ylabel="y")
-    axes.locator_params(integer=True)
+    axes.locator_params(integer=True, min_n_ticks=1)
     axes.spines[:].set_visible(True)
     return image
 

@@ -131,10 +131,11 @@ def test_an_id_with_a_random_frame_skip_runs_too():
     assert games.reset(0).shape == games.step(np.zeros(1, int))[0].shape == (1, 4, 44, 44)
 
 
-def test_scored_games_open_in_ways_that_training_has_not_seen(monkeypatch):
-    judge, taken = run_pong.make_judge(run_pong.Settings()), []
+@pytest.mark.parametrize(("name", "opens"), [("PongNoFrameskip-v4", True), ("ALE/Pong-v5", False)])
+def test_only_a_game_without_chance_is_scored_from_a_random_opening(name, opens, monkeypatch):
+    judge, taken = run_pong.make_judge(run_pong.Settings(env=name)), []
     judge.scored_episodes, judge.keep_going = 2, lambda: len(taken) < 30
     monkeypatch.setattr(Games, "send", lambda self, a: taken.append(a) or self._env.send(a))
     judge.score(SimpleNamespace(q_values=lambda s: np.eye(6)[[3, 3]]))
     first, second = np.transpose(taken).tolist()
-    assert first[:20] != second[:20] and first[20:] == second[20:] == [3] * 10
+    assert (first[:20] != second[:20]) == opens and first[20:] == second[20:] == [3] * 10

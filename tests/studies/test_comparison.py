@@ -77,7 +77,7 @@ def test_the_paths_picture_counts_the_seeds_that_arrive_among_walls():
     arms = {"lost": np.array([-grid.exact_q] * 2), "mixed": np.array([grid.exact_q, -grid.exact_q])}
     draw_paths(figure := Figure(), grid.layout, arms, grid.exact_q, grid.greedy_path)
     assert [axes.get_title() for axes in figure.axes[:3]] == [
-        "lost: 0 of 2 reach the goal", "mixed: 1 of 2 reach the goal", "the truth",
+        "lost\n0 of 2 reach the goal", "mixed\n1 of 2 reach the goal", "the truth",
     ]  # fmt: skip
 
 
