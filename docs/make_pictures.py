@@ -10,13 +10,12 @@ that folder after changing the code.
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from pages import PAGES, ROOT, blocks
+from pages import PAGES, ROOT, command_named, save_files
 from PIL import Image
 from screenshots import classroom, graph
 
@@ -26,10 +25,8 @@ PICTURES, WORK = ROOT / "docs/pictures", ROOT / "runs/pictures"
 
 
 def from_a_command(name: str, files: set[str]) -> None:
-    lines = [line for page in PAGES for block in blocks(page) for line in block.code.splitlines()]
-    command = next(line for line in lines if line.endswith(f"--out runs/{name}"))
     if not Path("runs", name, "summary.json").exists():
-        main([*shlex.split(command.removeprefix("uv run "))[1:], "--no-show"])
+        main([*command_named(name), "--no-show"])
     for file in files:
         keep(Path("runs", name, file), f"{name}.{file}")
 
@@ -52,6 +49,7 @@ if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
     os.chdir(WORK)
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    save_files()
     wanted: dict[str, set[str]] = {}
     for page in PAGES:
         for name, file in re.findall(r"pictures/([\w-]+)\.([\w.-]+)\)", page.read_text("utf-8")):
@@ -59,6 +57,7 @@ if __name__ == "__main__":
     special = {
         "pong": pong,
         "classroom": lambda: classroom(PICTURES),
+        "by-hand": lambda: classroom(PICTURES),
         "graph": lambda: graph(PICTURES),
     }
     for name in sys.argv[1:] or wanted:

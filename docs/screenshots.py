@@ -33,11 +33,15 @@ def classroom(pictures: Path) -> None:
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as maze:
             maze.stdout.readline()
             time.sleep(2)
-            film(0.5, "mousemove", "1200", "55")
+            film(0.5, "mousemove", "1290", "680")
+            for key in ("Right", "Down", "Left", "Down", "Right", "Right"):
+                film(0.25, "key", key)
+            film(1)
+            frames[-1].save(pictures / "by-hand.png", optimize=True)
             film(7, "key", "space")
             film(2, "key", "u")
             frames[-1].save(pictures / "classroom.png", optimize=True)
-            for key in ("Down", "2", "3", "4", "1"):
+            for key in ("n", "2", "3", "4", "1"):
                 film(1, "key", key)
             film(6, "key", "space")
             subprocess.run(["xdotool", "key", "Escape"], env=env, check=True)

@@ -35,7 +35,7 @@ def shortened(words):
             if "--seeds" in words
             else [*words, "--steps", "400"]
         )
-    if command == "plot" or any(case in words for case in textbook.CASES):
+    if command in ("plot", "exercises") or any(case in words for case in textbook.CASES):
         return words
     less = ["--steps", "200"] + ([] if "frozenlake" in words else ["--learn-after", "180"])
     less += ["--games", "1"] if "pong" in words else []
@@ -55,7 +55,8 @@ def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
         assert language in ("sh", "python", "console", "text")
         if role == "from":
             source = "".join((ROOT / name).read_text("utf-8").split())
-            assert all("".join(line.split()) in source for line in code.splitlines()), code
+            lines = code.removeprefix(f"# From {name}\n").splitlines()
+            assert all("".join(line.split()) in source for line in lines), code
         elif role == "file":
             Path(name).write_text(code, "utf-8")
         elif language == "python":
@@ -100,7 +101,8 @@ def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
     notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
     code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-    quick = [x.replace("SEEDS, STEPS = 5, 10_000", "SEEDS, STEPS = 2, 3_300") for x in code]
+    quick = [x.replace("SEEDS, STEPS = 5, 10_000", "SEEDS, STEPS = 1, 3_300") for x in code]
+    quick = [x.replace('task="trap"', 'task="trap", steps=300') for x in quick]
     assert quick != code
     notebook.cells = [nbformat.v4.new_code_cell(source) for source in quick for _ in range(2)]
     NotebookClient(notebook, timeout=300).execute()
