@@ -39,5 +39,6 @@ def paired(arms: Mapping[str, ArrayLike]) -> Interval:
 def mean_and_error(samples: ArrayLike) -> tuple[float, float]:
     """The mean and its standard error. Each is NaN if there are too few samples for it."""
     samples = np.asarray(samples, float)
-    error = samples.std(ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else np.nan
+    shifted = samples - samples[:1]  # so that equal samples give exactly 0
+    error = shifted.std(ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else np.nan
     return float(samples.mean() if len(samples) else np.nan), float(error)

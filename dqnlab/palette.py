@@ -25,7 +25,7 @@ def value_colours(values: np.ndarray, highest: float) -> np.ndarray:
         -1: "#b2182b",
         0: "#f7f7f7",
         1: "#2b73b3",
-        1.1: "#f5a623",
+        1.04: "#f5a623",
         max(highest, 1.2): "#b34f00",
     }
     channels = np.transpose([rgb(colour) for colour in stops.values()])

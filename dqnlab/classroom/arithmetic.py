@@ -60,12 +60,9 @@ def row_lines(
         f"Q(s, a): {before:.4f} before, {after:.4f} after",
     ]
     if not update.from_table:
-        away = (after - before) * update.td_error[row] < 0
-        lines.append(
-            "It moved away from its own target, because the whole batch moves it."
-            if away
-            else "The whole batch moves it, so it can even move away from its own target."
-        )
+        moved, error = (after - before) * np.sign(update.td_error[row]), abs(update.td_error[row])
+        way = "AWAY FROM" if moved < 0 else "past" if moved > error else "toward"
+        lines.append(f"The whole batch moves it. It went {way} its own target.")
     return [*lines, "", why(update, row)]
 
 

@@ -86,6 +86,7 @@ class Classroom(Listener):
         if not (log.checkpoint and self._wanted):
             self.panels, self._first = Panels(self.view), log.settings
         self.panels.show(agent, judge, log)
+        self.view.hint.configure(text=HINT)
         return self
 
     # ------------------------------------------------------------------ what the loop reports
@@ -205,9 +206,7 @@ class Classroom(Listener):
             self.root.after(GREEDY_PACE, self._move_greedily, self.walk)
 
     def move_by_hand(self, action: int) -> None:
-        if self.walk and self.walk.by_hand and self.walk.ending:
-            return self.start_walk(by_hand=True)
-        if not (self.walk and self.walk.by_hand):
+        if not (self.walk and self.walk.by_hand) or self.walk.ending:
             self.start_walk(by_hand=True)
         if self.walk:
             self.walk.move(action)

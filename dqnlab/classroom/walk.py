@@ -22,11 +22,11 @@ class Walk:
 
     def move(self, action: int) -> None:
         self._observation, reward, ended, cut_off, _ = self._env.step(action)
-        weight, cell = self._gamma ** len(self._rows), self._env.get_wrapper_attr("position")
-        self.discounted += weight * float(reward)
+        factor, cell = self._gamma ** len(self._rows), self._env.get_wrapper_attr("position")
+        self.discounted += factor * float(reward)
         self._rows.append(
             f"{len(self.path):>4} {ACTIONS[action]:<6}{place(cell):^7}{reward:>6g}"
-            f"{weight:>10.4f}{self.discounted:>9.4f}"
+            f"{factor:>10.4f}{self.discounted:>9.4f}"
         )
         if ended:
             self.ending = "That is the goal." if float(reward) > 0 else "That is a pit."
@@ -42,9 +42,9 @@ class Walk:
     def lines(self) -> list[str]:
         advice = "Press an arrow key to play again." if self.ending else "Move with the arrow keys."
         return [
-            f"Each reward is multiplied by a weight, which falls by the discount, {self._gamma:g}.",
+            f"Each reward is multiplied by a factor, which falls by the discount, {self._gamma:g}.",
             "",
-            f"move {'action':<6}{'x,y':^7}reward    weight   return",
+            f"move {'action':<6}{'x,y':^7}reward    factor   return",
             *self._rows[-SHOWN:],
             "",
             *[f"{self.ending} The return is {self.discounted:.4f}."] * bool(self.ending),

@@ -162,7 +162,7 @@ REPLAY_RING = Exercise(
             lambda n, size: size
         ),
     },
-    {IndexError: "It runs past the end of the memory. Use % to go back to place 0."},
+    {IndexError: "It runs past the end of the memory. The place is count % len(memory)."},
 )
 
 BATCH = dict(r=[0.0, 1.0, -0.5], q_next=[[0.5, 2.0], [3.0, 1.0], [-1.0, -4.0]])

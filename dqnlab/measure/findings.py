@@ -86,10 +86,17 @@ def _goal_not_reached(run: Evidence) -> str | None:
             f" In training, {np.sum(rewards > 0):,} of {len(rewards):,} episodes ended there."
         )
     earned, best = run.summary["earned_start"], run.summary["best_start"]
-    return (
+    found = (
         f"The goal was never reached by the greedy agent: from the start it earns {earned:z.3g}, "
         f"and could earn {best:.3g}.{training} "
-    ) + _advice(run, steps="more --steps", random_starts="--random-starts", one_hot="--one-hot")
+    )
+    if run.summary["q_start"] > 1:
+        found += "Q is above the 1 that the goal pays, so wandering looks better than arriving. "
+        return found + _advice(run, double_q="--double-q", learning_rate="a lower --learning-rate")
+    return found + _advice(
+        run, steps="more --steps", random_starts="--random-starts", one_hot="--one-hot",
+        hidden="a larger --hidden",
+    )  # fmt: skip
 
 
 def _like_random(run: Evidence) -> str | None:

@@ -36,6 +36,8 @@ def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, secon
         "reward_100": log.curves.reward_100,
         **log.judge.assess(agent, score, log.best_score),
     }
+    if log.over and summary["solved"] is False:
+        summary["lucky_test"] = log.best_score
     run = Evidence(log.settings, log.curves, log.steps_done, log.exploration, summary)
     return {**summary, "findings": [] if log.stopped else diagnose(run)}
 
@@ -55,6 +57,11 @@ def in_words(summary: Data, episode_word: str) -> list[str]:
     ]
     if not summary["interrupted"]:
         lines[0] += f" Random play scores {amount(summary['random_score'])}."
+    if "lucky_test" in summary:
+        lines.append(
+            f"Training stopped because one test scored {amount(summary['lucky_test'])}. "
+            "The fresh episodes show that this test was lucky."
+        )
     if "sticky_score" in summary:
         lines.append(
             f"With sticky actions, which it never met, it scores {amount(summary['sticky_score'])} "

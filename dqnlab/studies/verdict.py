@@ -18,12 +18,14 @@ def verdict(bias: ByArm) -> str:
         )
     each = f"{first} {_describe(one)}, and {second} {_describe(other)}"
     if difference.low <= 0 <= difference.high:
-        return f"There is no clear difference: {first} minus {second} is {difference}; {each}."
+        return (
+            f"There is no clear difference in bias: {first} minus {second} is {difference}; {each}."
+        )
     distance = paired({arm: np.abs(values) for arm, values in bias.items()})
     nearer = f"{second if distance.mean > 0 else first} is nearer the truth"
     if distance.low <= 0 <= distance.high:
         nearer = "neither is clearly nearer the truth"
-    return f"The arms differ, and {nearer}: {each}; {first} minus {second} is {difference}."
+    return f"The arms differ in bias, and {nearer}: {each}; {first} minus {second} is {difference}."
 
 
 def verdict_on_play(score: ByArm) -> str:

@@ -54,4 +54,5 @@ def test_it_says_when_the_batch_has_moved_a_q_away_from_its_target(monkeypatch, 
     numbers = [list(map(float, re.search(pattern, stop).groups())) for stop in stops]
     away = [error * (after - before) < 0 for error, before, after in numbers]
     assert any(away) and all("whole batch" in stop for stop in stops)
-    assert all("It moved away" in stop for stop, x in zip(stops, away, strict=True) if x)
+    assert all("AWAY FROM" in stop for stop, x in zip(stops, away, strict=True) if x)
+    assert any("toward its own" in stop for stop in stops)

@@ -101,6 +101,7 @@ def test_the_books_frozenlake_tests_after_every_update_and_stops_above_its_mark(
     main("frozenlake --preset book --stop-above 0.25 --out run".split())
     scores = [float(row["score"]) for row in rows("run", "tests")]
     assert len(scores) == summary("run")["steps"] and scores[-1] > 0.25 >= max(scores[:-1])
+    assert summary("run")["lucky_test"] == scores[-1]
 
 
 @pytest.mark.parametrize("lesson", ["maze", "cartpole", "pendulum"])

@@ -57,6 +57,11 @@ def test_a_maze_whose_goal_was_never_reached_is_told_so():
     assert "The goal was never reached" in summary("run")["findings"][0]
 
 
+def test_a_maze_agent_that_wanders_on_inflated_values_is_pointed_to_double_q():
+    main("maze --preset trap --reward-noise 0.5 --steps 2000 --out run".split())
+    assert any("than arriving. Try --double-q" in x for x in summary("run")["findings"])
+
+
 @pytest.mark.parametrize(("levels_off", "told"), [(300, True), (120, False)])
 def test_a_run_that_was_still_improving_is_told_so(levels_off, told):
     curves, rng = Curves(), np.random.default_rng(0)
