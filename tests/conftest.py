@@ -4,10 +4,13 @@ import shutil
 import subprocess
 import sys
 
+import matplotlib
 import pytest
 from hypothesis import settings
+from matplotlib.figure import Figure
 
 os.environ["MPLBACKEND"] = "agg"
+matplotlib.use("agg")
 for name in ("DISPLAY", "WAYLAND_DISPLAY"):
     os.environ.pop(name, None)
 
@@ -33,6 +36,18 @@ def no_windows(request, monkeypatch):
                 raise tkinter.TclError("no display in this test")
 
             monkeypatch.setattr(tkinter, "Tk", refuse)
+
+
+@pytest.fixture
+def pixels():
+    """Ask for this to have figures really rendered."""
+
+
+@pytest.fixture(autouse=True)
+def no_rendering(request, monkeypatch):
+    """Every figure is still drawn. But turning it into pixels takes longer than most runs here."""
+    if "pixels" not in request.fixturenames:
+        monkeypatch.setattr(Figure, "savefig", lambda _, file, **options: file.write(b"a picture"))
 
 
 @pytest.fixture(scope="session")

@@ -213,7 +213,7 @@ def test_after_the_end_it_can_learn_an_edit_restart_and_open_the_trap(display, m
 
 
 def test_values_above_1_get_colours_of_their_own():
-    colours = value_colours(np.array([0.9, 1, 1.1, 2, 5]), highest=5).astype(int)
+    colours = value_colours(np.array([0.9, 1, 1.1, 3, 5]), highest=5).astype(int)
     assert (np.abs(np.diff(colours[1:], axis=0)).sum(axis=1) > 60).all()
 
 

@@ -23,7 +23,7 @@ from dqnlab.records import folder
 from RL_brain import DeepQNetwork
 
 
-def test_the_maze_is_solved_and_its_folder_is_complete(capsys):
+def test_the_maze_is_solved_and_its_folder_is_complete(capsys, pixels):
     main(["maze"])
     assert "no display" in capsys.readouterr().out
     (run,) = Path("runs").iterdir()
@@ -118,7 +118,7 @@ def test_a_tutorial_preset_runs_the_tutorials_net(lesson):
     assert not (keywords["double_q"] or keywords["dueling"] or keywords["lr_schedule"])
 
 
-def test_nothing_is_overwritten_and_runs_can_be_plotted_together():
+def test_nothing_is_overwritten_and_runs_can_be_plotted_together(pixels):
     main("maze --steps 300 --out $a$".split())
     main("maze --steps 300 --seed 1 --out b".split())
     before = outcome("b")
@@ -140,7 +140,7 @@ def test_the_importance_exponent_rises_to_1_over_a_lesson():
     assert run_maze.train(settings, Log(settings)).priority_beta == pytest.approx(1)
 
 
-def test_runs_are_plotted_after_a_spreadsheet_has_saved_them_again(recwarn):
+def test_runs_are_plotted_after_a_spreadsheet_has_saved_them_again(recwarn, pixels):
     main("frozenlake --steps 300 --check-every 100 --out 张三".split())
     before, file = folder.read_table(Path("张三"), "episodes"), Path("张三/episodes.csv")
     lines = file.read_text().replace(",", ";").replace(".", ",").splitlines()

@@ -59,6 +59,7 @@ def test_kills_and_signals_at_random_moments_change_nothing():
     main([*flags, "whole"])
     moments, command = random.Random(0), [*flags, "broken"]
     others = [signal.SIGHUP, signal.SIGTERM] if os.name == "posix" else []
+    others = [x for x in others if signal.getsignal(x) != signal.SIG_IGN]  # as under nohup
     for how in ("kill", CTRL_C, "kill", *others):
         process = start(*command)
         assert process.stdout.readline().startswith("Training")

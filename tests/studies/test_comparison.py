@@ -54,7 +54,7 @@ def test_the_verdict_says_what_the_numbers_allow(natural, double, words):
     assert words in verdict({"natural": natural, "double": double})
 
 
-def test_on_pendulum_double_q_overestimates_less():
+def test_on_pendulum_double_q_overestimates_less(pixels):
     main("double --seeds 6 --steps 5000 --jobs 1 --out run".split())
     found = summary("run")
     assert found["seeds"] == list(range(6)) and found["difference"]["low"] > 0
@@ -81,7 +81,7 @@ def test_the_paths_picture_counts_the_seeds_that_arrive_among_walls():
     ]  # fmt: skip
 
 
-def test_identical_arms_differ_by_exactly_nothing():
+def test_identical_arms_differ_by_exactly_nothing(pixels):
     main(f"{MAZE} --seeds 2 --jobs 1 --compare double_q off off --out run".split())
     assert summary("run")["difference"] == {"mean": 0, "low": 0, "high": 0}
     assert "no clear difference" in summary("run")["verdict"] and Path("run/bias_map.png").exists()

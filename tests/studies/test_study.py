@@ -24,7 +24,7 @@ def study(env, *flags, steps=2000, seeds=2):
     return summary("run")
 
 
-def test_a_study_leaves_scores_tables_figures_agents_and_its_method(capsys):
+def test_a_study_leaves_scores_tables_figures_agents_and_its_method(capsys, pixels):
     arms = ["--arms", "natural", "=慢_50%: learning_rate=0.001 hidden=16,16"]
     found = study(f"{AS_WRITTEN}:OldGym", *arms, "--baseline", f"{AS_WRITTEN}:echo", steps=3000)
     printed = capsys.readouterr().out
@@ -74,7 +74,7 @@ def test_it_takes_more_seeds_arms_and_rules_without_redoing_any():
         study(f"{AS_WRITTEN}:Plain", steps=400, seeds=3)
 
 
-def test_vary_gives_each_measure_against_an_argument_of_the_constructor():
+def test_vary_gives_each_measure_against_an_argument_of_the_constructor(pixels):
     flags = "--env-args name=x --arms default --vary env.prize 1 3 --baseline".split()
     found = study(f"{AS_WRITTEN}:NeedsArguments", *flags, f"{AS_WRITTEN}:echo", steps=300)
     by_value = {x["value"]: x["score"]["echo"] for x in found["vary"]["results"]}
