@@ -27,11 +27,11 @@ GIVE_UP = 1_250_000  # bare steps: a little past the 1.2 million that each seed 
 PICTURES = Path(__file__).resolve().parent.parent / "docs/pictures"
 
 
-def measure(run: Path, seed: int, env: str, give_up: float = 1e8) -> dict[str, Any]:
+def measure(run: Path, seed: int, env: str, *more: str, give_up: float = 1e8) -> dict[str, Any]:
     """A run's summary, with its time in seconds and in millions of that game's bare steps."""
     game = rules_of(env)["game"]
     before, began = floors.bare_speed(game), time.monotonic()
-    flags = ["pong", "--env", env, "--no-show", "--seed", str(seed), "--out", run]
+    flags = ["pong", "--env", env, "--no-show", "--seed", str(seed), "--out", run, *more]
     process = subprocess.Popen([sys.executable, "-m", "dqnlab", *flags])
     timer = threading.Timer(give_up / before, process.terminate)  # it saves, and is scored
     timer.start()
@@ -52,9 +52,9 @@ def measure(run: Path, seed: int, env: str, give_up: float = 1e8) -> dict[str, A
 
 
 def pong(folder: Path) -> dict[str, str]:
-    runs = [folder / str(seed) for seed in SEEDS]
+    runs, env = [folder / str(seed) for seed in SEEDS], run_pong.Settings.env
     found = [
-        kept(run.with_suffix(".json"), partial(measure, run, seed, run_pong.Settings.env, GIVE_UP))
+        kept(run.with_suffix(".json"), partial(measure, run, seed, env, give_up=GIVE_UP))
         for seed, run in enumerate(runs)
     ]
     rows = []

@@ -12,7 +12,9 @@ import platform
 import re
 from pathlib import Path
 
+import atari
 import comparisons
+import course
 import exam
 import kills
 import launch
@@ -36,8 +38,8 @@ PARTS = {
         *(comparisons.double, comparisons.known_cases, seeds.lessons, seeds.gym_tasks),
         *(kills.kills, memory.memory, mutants.mutants, reading.reading),
         *(untuned.optimum, untuned.ablations, untuned.optimum_peer, untuned.mazes),
-        *(comparisons.study, comparisons.false_claims),
-        *(exam.exam, exam.exam_peer, pong.crowded, pong.pong),
+        *(comparisons.study, comparisons.false_claims, course.course),
+        *(exam.exam, exam.exam_peer, pong.crowded, pong.pong, atari.atari),
     )
 }
 
