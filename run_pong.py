@@ -28,6 +28,7 @@ from RL_brain import DeepQNetwork
 GENERAL = dict(
     steps=1_000_000, pixel_scale=16.0, layer_norm=True, learning_rate=5e-4, n_step=4, hold=100,
     learn_every=8, replace_target_iter=250, memory_size=400_000, checkpoint_every=250_000,
+    priority_beta_increment=None,
 )  # fmt: skip
 BOOK = dict(
     steps=10_000_000, games=1, no_ops=0, size=84, subtract_background=False, pixel_scale=255.0,
@@ -86,6 +87,7 @@ class Settings(AgentSettings):
     learn_every: int = 16
     batch_size: int = 64
     prioritized: bool = True
+    priority_beta_increment: float | None = 0.0
     memory_size: int = 100_000
     replace_target_iter: int = 150
     # `exploration` takes the place of these two.

@@ -57,13 +57,10 @@ def atari(folder: Path) -> dict[str, str]:
         rows.append([
             game, seed, f"**{x['score']:,.1f}** ± {x['score_error']:.1f}",
             f"{x['reward_100']:,.1f}", dqn, rainbow, f"{x['processor'] / 60:.0f}",
-            f"{x['processor'] * x['bare'] / 1e6:.1f}", f"{x['gib']:.1f}",
+            f"{x['gib']:.1f}",
         ])  # fmt: skip
     plots.save(partial(draw, folder, runs), PICTURES / "atari.png")
-    header = (
-        "game; seed; score; last 100 training games; DQN; Rainbow; core minutes; "
-        "in million bare steps; GiB"
-    )
+    header = "game; seed; score; last 100 training games; DQN; Rainbow; core minutes; GiB"
     return {**figures, "atari": table(header.split("; "), rows)}
 
 
@@ -82,7 +79,7 @@ def draw(folder: Path, runs: dict[tuple[str, int], dict[str, Any]], figure: Figu
             axes.plot(MILLIONS, scores[game], "o--", color=colour, label=f"Dopamine's {name}")
         axes.set(xscale="log", xlim=(0.05, 60), xlabel="million steps")
         axes.set_xticks((0.1, 1, 10, 50), ("0.1", "1", "10", "50"))
-        axes.set_title(f"{game}\n1 million steps in {minutes:.0f} core minutes", size=11)
+        axes.set_title(f"{game}\nours: {minutes:.0f} core minutes", size=11)
     figure.axes[0].set_ylabel("reward of a training game")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.suptitle(
