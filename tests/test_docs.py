@@ -49,6 +49,7 @@ def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(Judge, "scored_episodes", 2)
     monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
+    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)  # so an Atari game ends at once
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     names = {}
     for role, name, language, code in pages["blocks"](page):
