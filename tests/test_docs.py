@@ -102,7 +102,7 @@ def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
     notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
     code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-    quick = [x.replace("SEEDS, STEPS = 5, 10_000", "SEEDS, STEPS = 1, 3_300") for x in code]
+    quick = [x.replace("SEEDS, STEPS = 5, 10_000", "SEEDS, STEPS = 2, 3_300") for x in code]
     quick = [x.replace('task="trap"', 'task="trap", steps=300') for x in quick]
     assert quick != code
     notebook.cells = [nbformat.v4.new_code_cell(source) for source in quick for _ in range(2)]
