@@ -69,10 +69,8 @@ def draw(folder: Path, runs: dict[tuple[str, int], dict[str, Any]], figure: Figu
     for axes, game in zip(figure.subplots(1, len(SEEDS)), SEEDS, strict=True):
         for seed in range(SEEDS[game]):
             games = read_table(folder / f"{game}-{seed}", "episodes")
-            mean = [
-                games["reward"][max(i - 49, 0) : i + 1].mean() for i in range(len(games["step"]))
-            ]
-            axes.plot(games["step"] / 1e6, mean, color=COLOURS[0], label="dqnlab" * (seed == 0))
+            label = "_" * (seed > 0) + "dqnlab"  # a legend leaves out a name that begins so
+            plots.smoothed(axes, games["step"] / 1e6, games["reward"], COLOURS[0], label, 50)
         minutes = np.median([runs[game, seed]["processor"] for seed in range(SEEDS[game])]) / 60
         axes.axvline(1, color=COLOURS[0], linestyle=":", linewidth=1)
         for (name, scores), colour in zip(DOPAMINE.items(), COLOURS[1:], strict=False):
@@ -82,6 +80,4 @@ def draw(folder: Path, runs: dict[tuple[str, int], dict[str, Any]], figure: Figu
         axes.set_title(f"{game}\nours: {minutes:.0f} core minutes", size=11)
     figure.axes[0].set_ylabel("reward of a training game")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    figure.suptitle(
-        "With sticky actions. Ours is a mean of 50 games; the dots are Castro et al. 2018"
-    )
+    figure.suptitle("With sticky actions. The dots are Castro et al. 2018")

@@ -3,8 +3,8 @@
     uv run docs/make_pictures.py [NAME...]
 
 The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
-others are `classroom` (needs Xvfb and xdotool), `graph` (needs Chromium) and `pong`, which runs
-that benchmark and takes half an hour. Runs are kept in runs/pictures and used again; delete
+others are `classroom` (needs Xvfb and xdotool; it takes by-hand.png too), `graph` (needs Chromium),
+and `pong` and `atari`, which run those long benchmarks. Runs are kept in runs/pictures; delete
 that folder after changing the code.
 """
 
@@ -31,9 +31,14 @@ def from_a_command(name: str, files: set[str]) -> None:
         keep(Path("runs", name, file), f"{name}.{file}")
 
 
-def pong() -> None:
+def benchmark(part: str) -> None:
+    """It draws the picture of its own name."""
     scoreboard = [sys.executable, ROOT / "benchmarks/scoreboard.py"]
-    subprocess.run([*scoreboard, "pong", "--out", "."], check=True)  # it draws pong.png
+    subprocess.run([*scoreboard, part, "--out", "."], check=True)
+
+
+def pong() -> None:
+    benchmark("pong")
     Path("pong.gif").unlink(missing_ok=True)
     main(["play", "pong/0", "--record", "pong.gif", "--steps", "250"])
     shutil.copy("pong.gif", PICTURES)
@@ -54,10 +59,11 @@ if __name__ == "__main__":
     for page in PAGES:
         for name, file in re.findall(r"pictures/([\w-]+)\.([\w.-]+)\)", page.read_text("utf-8")):
             wanted.setdefault(name, set()).add(file)
+    del wanted["by-hand"]  # `classroom` takes it
     special = {
         "pong": pong,
         "classroom": lambda: classroom(PICTURES),
-        "by-hand": lambda: classroom(PICTURES),
+        "atari": lambda: benchmark("atari"),
         "graph": lambda: graph(PICTURES),
     }
     for name in sys.argv[1:] or wanted:
