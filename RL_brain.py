@@ -134,7 +134,8 @@ class DeepQNetwork(NetworkState):
         """Epsilon-greedy: the best action with chance epsilon, and otherwise any legal one."""
         s, legal = self.check.observation(observation), self.check.legal_actions(action_mask)
         if self.random.uniform() < self.epsilon:  # with `hold`, one draw lasts several steps
-            actions_value = self.sess.run(self.q_eval, feed_dict={self.s: s[np.newaxis]})[0]
+            batch = self._for_the_net(s[np.newaxis])
+            actions_value = self.sess.run(self.q_eval, feed_dict={self.s: batch})[0]
             return self.random.choice(self._best(actions_value, legal))
         return self.random.choice(legal)
 
@@ -227,7 +228,8 @@ class DeepQNetwork(NetworkState):
 
     def q_values(self, observations: ArrayLike) -> np.ndarray:
         """The eval net's values, [batch, n_actions]. Looking changes nothing."""
-        return self.sess.run(self.q_eval, feed_dict={self.s: self.check.observations(observations)})
+        s = self.check.observations(observations)
+        return self.sess.run(self.q_eval, feed_dict={self.s: self._for_the_net(s)})[: len(s)]
 
     def act(self, observation: object, info: object = None) -> int | np.ndarray:
         """For use after training: the greedy action, in the problem's own terms."""

@@ -88,6 +88,14 @@ class NetworkState(ABC):
                 Path("logs" if output_graph is True else output_graph), self.graph_bytes()
             ).close()
 
+    def _for_the_net(self, batch: np.ndarray) -> np.ndarray:
+        """The batch as it is, except that a conv net gets a lone image twice.
+
+        For a batch of one, TensorFlow asks oneDNN for a layout that has no quick kernel on a
+        processor without AVX-512. There, one image takes a hundred times as long as two.
+        """
+        return batch.repeat(2, axis=0) if self.keywords.conv and len(batch) == 1 else batch
+
     def _before_storing(self, step: checks.Step, game: int) -> None:
         self.watch.warn_of_slips(step, game, self.memory.jumps(game, step.s))
         if self.keywords.cut_returns and self.random.latest.pop(game, 0) >= self.epsilon:

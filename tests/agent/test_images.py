@@ -63,6 +63,21 @@ def test_the_quick_first_layer_gives_the_plain_ones_values_and_updates(monkeypat
         np.testing.assert_allclose(quick, plain, atol=1e-6)
 
 
+def test_a_lone_image_goes_to_the_net_twice_and_gets_one_answer(monkeypatch):
+    agent = DeepQNetwork(3, (2, 8, 8), e_greedy=1.0, seed=0)
+    images = np.random.default_rng(0).integers(256, size=(3, 2, 8, 8), dtype=np.uint8)
+    q, sizes, run = agent.q_values(images), [], agent.sess.run
+
+    def counting(fetches, feed_dict):
+        sizes.append(len(feed_dict[agent.s]))
+        return run(fetches, feed_dict)
+
+    monkeypatch.setattr(agent.sess, "run", counting)
+    np.testing.assert_allclose(agent.q_values(images[:1]), q[:1], atol=1e-6)
+    assert agent.choose_action(images[1]) == q[1].argmax()
+    assert sizes == [2, 2]
+
+
 def test_layer_norm_centres_and_scales_a_layer_before_its_relu():
     agent, x = DeepQNetwork(2, 3, layer_norm=True, seed=0), np.array([1.0, -20.0, 3.0])
     w1, b1, w2, b2 = weights(agent)
