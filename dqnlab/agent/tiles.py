@@ -32,7 +32,10 @@ def cut(s: tf.Tensor, mean: np.ndarray) -> tf.Tensor:
     frames, height, width = s.shape[1:]
     apart = [-1, frames, height // SIDE, SIDE, width // SIDE, SIDE]
     together = [-1, height // SIDE, width // SIDE, frames * SIDE * SIDE]
-    fours = tf.transpose(tf.bitcast(tf.reshape(s, apart), tf.float32), [0, 2, 4, 1, 3])
+    fours = tf.bitcast(tf.reshape(s, apart), tf.float32)
+    # Two simple moves take less time than one that mixes all the axes.
+    bands = tf.transpose(tf.reshape(fours, [-1, frames, height // SIDE, width]), [0, 2, 1, 3])
+    fours = tf.transpose(tf.reshape(bands, [-1, frames * SIDE, width // SIDE]), [0, 2, 1])
     x = tf.cast(tf.reshape(tf.bitcast(fours, tf.uint8), [-1, math.prod(together[1:])]), tf.float32)
     if np.any(mean != 0):
         x -= np.broadcast_to(mean, s.shape[1:]).reshape(apart).transpose(0, 2, 4, 1, 3, 5).ravel()
@@ -42,7 +45,7 @@ def cut(s: tf.Tensor, mean: np.ndarray) -> tf.Tensor:
 def layer(x: tf.Tensor, w: tf.Tensor, b: tf.Tensor, keywords: Keywords) -> tf.Tensor:
     """The conv layer, on what `cut` gives. `w` is [4, 4, frames, filters], as for any other."""
     rows, columns, pixels = x.shape[1:]
-    w = tf.reshape(tf.transpose(w, [2, 0, 1, 3]), [pixels, -1])
+    w = tf.reshape(tf.transpose(w, [3, 2, 0, 1]), [-1, pixels])  # so its gradient is twice as quick
     w *= 1 / np.asarray(keywords.input_std, np.float32)
-    x = tf.nn.relu(tf.nn.bias_add(tf.reshape(x, [-1, pixels]) @ w, b))
+    x = tf.nn.relu(tf.nn.bias_add(tf.matmul(tf.reshape(x, [-1, pixels]), w, transpose_b=True), b))
     return tf.reshape(x, [-1, rows, columns, b.shape[0]])
