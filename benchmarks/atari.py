@@ -6,15 +6,15 @@ from typing import Any
 
 import joblib
 import numpy as np
-from common import kept, table
+from common import PICTURES, kept, table
 from matplotlib.figure import Figure
-from pong import PICTURES, measure
+from pong import measure
 
 from dqnlab.palette import COLOURS
 from dqnlab.plots import figures as plots
 from dqnlab.records.folder import read_table
 
-SEEDS = {"Pong": 1, "Breakout": 1, "Boxing": 1, "Qbert": 1}
+SEEDS = {"Pong": 3, "Breakout": 1, "Boxing": 1, "Freeway": 1, "Qbert": 1}
 # Castro et al. 2018, from baselines/atari/data in google/dopamine: the mean training return.
 MILLIONS = (1, 2, 5, 50)
 DOPAMINE = {

@@ -16,6 +16,7 @@ import filelock
 import numpy as np
 
 PEER = Path(__file__).resolve().parent / "peer"
+PICTURES = Path(__file__).resolve().parent.parent / "docs/pictures"
 
 
 def timed(*arguments: object) -> float:

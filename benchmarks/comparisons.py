@@ -1,5 +1,6 @@
 """Comparisons and studies: what they find, how fast, and how often they are wrong."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ from typing import Any
 
 import joblib
 import numpy as np
-from common import kept, peer, spread, summary, table, timed
+from common import PICTURES, kept, peer, spread, summary, table, timed
 from speed import bare_loop
 
 import run_gym
@@ -117,6 +118,16 @@ def known_cases(folder: Path) -> dict[str, str]:
         "bias_noise": bias_cells(summary(folder / "noise")),
         "left": f"{left['natural']:.1%} of natural runs and {left['double']:.1%} of double",
     }
+
+
+def pixel_bias(folder: Path) -> dict[str, str]:
+    """Overestimation on Atari. The pictures are those that the command itself draws."""
+    figures = {}
+    for name, task in (("pong", "pong"), ("asterix", "ALE/Asterix-v5")):
+        compare(folder / name, "--task", task)
+        shutil.copy(folder / name / "comparison.png", PICTURES / f"pixel_bias.{name}.png")
+        figures[f"bias_{name}"] = bias_cells(summary(folder / name))
+    return figures
 
 
 def bias_cells(found: dict[str, Any]) -> str:

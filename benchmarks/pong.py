@@ -11,7 +11,7 @@ from typing import Any
 
 import floors
 import numpy as np
-from common import kept, spread, stopwatch, summary, table
+from common import PICTURES, kept, spread, stopwatch, summary, table
 
 import run_pong
 from dqnlab.envs.atari import Games, rules_of
@@ -24,7 +24,6 @@ from RL_brain import DeepQNetwork
 
 SEEDS = range(5)
 GIVE_UP = 1_250_000  # bare steps: a little past the 1.2 million that each seed should meet
-PICTURES = Path(__file__).resolve().parent.parent / "docs/pictures"
 
 
 def measure(run: Path, seed: int, env: str, *more: str, give_up: float = 1e8) -> dict[str, Any]:

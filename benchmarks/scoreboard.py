@@ -13,6 +13,7 @@ import re
 from pathlib import Path
 
 import atari
+import book
 import comparisons
 import course
 import exam
@@ -40,6 +41,7 @@ PARTS = {
         *(untuned.optimum, untuned.ablations, untuned.optimum_peer, untuned.mazes),
         *(comparisons.study, comparisons.false_claims, course.course),
         *(exam.exam, exam.exam_peer, pong.crowded, pong.pong, atari.atari),
+        *(comparisons.pixel_bias, book.book_run),
     )
 }
 

@@ -17,7 +17,7 @@ from dqnlab.measure.judge import Judge
 from dqnlab.studies import textbook
 
 pages = runpy.run_path(str(ROOT / "docs/pages.py"))
-each_page = pytest.mark.parametrize("page", pages["PAGES"], ids=lambda page: page.stem)
+CHINESE = ROOT / "README.zh-CN.md"
 
 
 def shortened(words):
@@ -43,7 +43,18 @@ def shortened(words):
     return [*words, *less, *([] if "discount" in line else ["--reward-decay", "0.5"])]
 
 
-@each_page
+def commands(page):
+    lines = [
+        line for x in pages["blocks"](page) if x.language == "sh" for line in x.code.splitlines()
+    ]
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def test_the_chinese_readme_has_the_english_ones_commands():
+    assert commands(CHINESE) == commands(ROOT / "README.md") != []
+
+
+@pytest.mark.parametrize("page", [x for x in pages["PAGES"] if x != CHINESE], ids=lambda x: x.stem)
 def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
     monkeypatch.setattr("sys.stdin", io.StringIO())
     monkeypatch.syspath_prepend(tmp_path)
@@ -69,7 +80,7 @@ def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
                 main(shortened(words[1:]))
 
 
-@each_page
+@pytest.mark.parametrize("page", pages["PAGES"], ids=lambda page: page.stem)
 def test_a_pages_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page

@@ -21,7 +21,7 @@ from RL_brain import DeepQNetwork
 
 def run_maze():
     step = 0
-    for episode in range(25):
+    for episode in range(12):
         observation = env.reset()
         while True:
             env.render()

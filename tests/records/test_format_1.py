@@ -30,6 +30,7 @@ def test_an_agent_gives_the_values_that_it_gave():
 )
 def test_a_run_plots_plays_and_goes_on_in_the_same_episode(name, capsys, monkeypatch):
     monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
+    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)  # so an Atari game ends at once
     saved, env = copy(name), ["--env", f"{AS_WRITTEN}:Planes"] * (name == "planes")
     before, episodes = outcome("run")["costs"], rows("run", "episodes")
     main("plot run --out curves.png".split())

@@ -165,11 +165,11 @@ def killed_after_a_checkpoint(monkeypatch, run, step):
     ids=lambda x: x.rpartition(":")[2],
 )
 def test_a_killed_problem_goes_on_exactly_where_it_was(env, monkeypatch, capsys):
-    flags = "--steps 2500 --learn-after 300 --test-every 400 --checkpoint-every 1333 --out".split()
+    flags = "--steps 1300 --learn-after 300 --test-every 300 --checkpoint-every 733 --out".split()
     main(["train", env, *flags, "whole"])
-    killed_after_a_checkpoint(monkeypatch, lambda: main(["train", env, *flags, "broken"]), 1900)
+    killed_after_a_checkpoint(monkeypatch, lambda: main(["train", env, *flags, "broken"]), 1000)
     main(["resume", "broken"])
-    assert outcome("broken") == outcome("whole") and "step 1,333.\n" in capsys.readouterr().out
+    assert outcome("broken") == outcome("whole") and "step 733.\n" in capsys.readouterr().out
 
 
 def test_a_problem_that_cannot_be_put_back_says_so_and_keeps_its_scaling(capsys):

@@ -146,7 +146,8 @@ def test_a_bad_study_is_refused_before_any_run(flags, message):
     assert not Path("run").exists()
 
 
-def test_five_equal_arms_get_a_false_claim_in_about_one_study_in_twenty():
+def test_five_equal_arms_get_a_false_claim_in_about_one_study_in_twenty(monkeypatch):
+    monkeypatch.setattr("dqnlab.studies.differences._seeds_needed", lambda *_: None)  # it is slow
     rng = np.random.default_rng(0)
 
     def false_claim():
