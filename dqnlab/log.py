@@ -194,8 +194,11 @@ class Log:
         if self.best_score <= mark and (mean > mark or self.curves.episodes >= 100):
             self.keep_best(mean)
         if self.best_score > mark and tests:
-            self.final_tests.append(self.test())
-            if self.final_tests[-1] == max(self.final_tests):
+            score = self.test()
+            if not self.judge.keep_going():  # Ctrl-C has cut its games short
+                return
+            self.final_tests.append(score)
+            if score == max(self.final_tests):
                 self.keep_agent()
         passed_test = any(score > mark for score in self.final_tests)
         self.over = self.best_score > mark and (passed_test or len(self.final_tests) >= tests)

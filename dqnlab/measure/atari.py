@@ -43,7 +43,7 @@ class AtariJudge(Judge):
         earned = np.clip(rewards, -1, 1)
         for step in reversed(range(len(earned) - 1)):
             earned[step] += agent.gamma * earned[step + 1]
-        alive[PROBE_STEPS:] = False
+        alive[PROBE_STEPS if self.keep_going() else 0 :] = False  # Ctrl-C leaves no whole return
         return q[alive], earned[alive]
 
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:

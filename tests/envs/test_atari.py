@@ -29,6 +29,7 @@ def test_real_pong_trains_the_same_twice_resumes_and_plays(capsys, monkeypatch):
         assert outcome("a") == outcome("b")
     assert all(-21 <= float(row["reward"]) <= -15 for row in rows("a", "episodes"))
     assert summary("a")["episodes"] == 2 and summary("a")["solved"] is False
+    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 40)  # so the games below end at once
     main("resume a --steps 2500".split())
     assert "games in progress start again" in capsys.readouterr().out
     assert summary("a")["steps"] == 2500
@@ -64,6 +65,20 @@ def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, 
         log.step(17 if step == 1 else 21, True, False)  # the mean passes 19.5 at the third game
         log.keep_best_by_training(19.5, tests)
     assert (log.steps_done, log.best_step) == (last, kept)
+
+
+def test_games_that_ctrl_c_cuts_short_give_no_true_value_and_no_test(monkeypatch):
+    monkeypatch.setattr("dqnlab.log.GRACE", 0)
+    log, judge = Log(run_pong.Settings()), run_pong.make_judge(run_pong.Settings())
+    judge.scored_episodes = 2
+    agent = SimpleNamespace(epsilon=1, gamma=0.5, q_values=lambda s: np.ones((2, 6)))
+    next(log.steps(agent, judge))
+    log.add_truth_row()
+    log.step(21, True, False)
+    log.stopped = True
+    log.add_truth_row()
+    log.keep_best_by_training(19.5, 1)
+    assert len(log.curves.rows["truth"]) == 1 and log.final_tests == [] and not log.over
 
 
 def test_only_the_books_pong_has_a_mark_and_settings_of_its_own():
