@@ -15,6 +15,7 @@ from dqnlab.plots import figures as plots
 from dqnlab.records.folder import read_table
 
 SEEDS = {"Pong": 3, "Breakout": 1, "Boxing": 1, "Freeway": 1, "Qbert": 1}
+TIMED = ("Pong", 2)  # this run has the machine to itself. A quick emulator makes the aim hardest
 # Castro et al. 2018, from baselines/atari/data in google/dopamine: the mean training return.
 MILLIONS = (1, 2, 5, 50)
 DOPAMINE = {
@@ -40,15 +41,8 @@ def one(folder: Path, game: str, seed: int) -> dict[str, Any]:
     return kept(run.with_suffix(".json"), partial(measure, run, seed, f"ALE/{game}-v5"))
 
 
-def alone(folder: Path) -> str:
-    """The time of a short run with nothing beside it, on the game whose emulator is quickest."""
-    run = partial(measure, folder / "alone", 0, "ALE/Pong-v5", "--steps", "80000")
-    x = kept(folder / "alone.json", run)
-    return f"{x['seconds'] * x['bare'] / x['steps']:.1f}"
-
-
 def atari(folder: Path) -> dict[str, str]:
-    figures = {"atari_alone": alone(folder)}
+    alone = one(folder, *TIMED)
     work = [(game, seed) for game in SEEDS for seed in range(SEEDS[game])]
     found = joblib.Parallel(-1, prefer="threads")(joblib.delayed(one)(folder, *x) for x in work)
     runs, rows = dict(zip(work, found, strict=True)), []
@@ -61,23 +55,32 @@ def atari(folder: Path) -> dict[str, str]:
         ])  # fmt: skip
     plots.save(partial(draw, folder, runs), PICTURES / "atari.png")
     header = "game; seed; score; last 100 training games; DQN; Rainbow; core minutes; GiB"
-    return {**figures, "atari": table(header.split("; "), rows)}
+    pong = np.median([runs["Pong", seed]["score"] for seed in range(SEEDS["Pong"])])
+    return {
+        "atari": table(header.split("; "), rows),
+        "atari_pong": f"{pong:.1f}",
+        "atari_alone": f"{alone['launch'] / 60:.0f} minutes from launch to exit, which is "
+        f"**{alone['millions']:.2f}** million bare steps",
+    }
 
 
 def draw(folder: Path, runs: dict[tuple[str, int], dict[str, Any]], figure: Figure) -> None:
-    figure.set_size_inches(3 * len(SEEDS), 3.8)
-    for axes, game in zip(figure.subplots(1, len(SEEDS)), SEEDS, strict=True):
+    figure.set_size_inches(11, 6.4)
+    *panels, spare = figure.subplots(2, 3).flat
+    for axes, game in zip(panels, SEEDS, strict=True):
         for seed in range(SEEDS[game]):
             games = read_table(folder / f"{game}-{seed}", "episodes")
             label = "_" * (seed > 0) + "dqnlab"  # a legend leaves out a name that begins so
             plots.smoothed(axes, games["step"] / 1e6, games["reward"], COLOURS[0], label, 50)
         minutes = np.median([runs[game, seed]["processor"] for seed in range(SEEDS[game])]) / 60
-        axes.axvline(1, color=COLOURS[0], linestyle=":", linewidth=1)
+        axes.axvline(1, color=COLOURS[0], linestyle=":", linewidth=1, label="our runs end")
         for (name, scores), colour in zip(DOPAMINE.items(), COLOURS[1:], strict=False):
             axes.plot(MILLIONS, scores[game], "o--", color=colour, label=f"Dopamine's {name}")
         axes.set(xscale="log", xlim=(0.05, 60), xlabel="million steps")
         axes.set_xticks((0.1, 1, 10, 50), ("0.1", "1", "10", "50"))
-        axes.set_title(f"{game}\nours: {minutes:.0f} core minutes", size=11)
-    figure.axes[0].set_ylabel("reward of a training game")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        axes.set_title(f"{game}: a run of ours takes {minutes:.0f} core minutes", size=10)
+    for axes in panels[::3]:
+        axes.set_ylabel("reward of a training game")
+    spare.legend(*panels[0].get_legend_handles_labels(), loc="center")
+    spare.axis("off")
     figure.suptitle("With sticky actions. The dots are Castro et al. 2018")

@@ -10,7 +10,7 @@ import numpy as np
 from common import PICTURES, summary
 from matplotlib.figure import Figure
 
-from dqnlab.palette import BLUE, ORANGE
+from dqnlab.palette import ORANGE
 from dqnlab.plots import figures as plots
 from dqnlab.records.folder import read_table
 
@@ -44,21 +44,16 @@ def book_run(folder: Path) -> dict[str, str]:
         piece(run)
     plots.save(partial(draw, run), PICTURES / "book_run.png")
     return {
-        "book_run": f"After {now[0]:,} steps and {summary(run)['seconds'] / 60:.0f} minutes, "
-        f"its last {GAMES} games averaged {now[1]:.1f}."
+        "book_run": f"After {summary(run)['steps']:,} steps and {summary(run)['seconds'] / 60:.0f} "
+        f"minutes, its last {GAMES} games averaged {now[1]:.1f}."
     }
 
 
 def draw(run: Path, figure: Figure) -> None:
-    figure.set_size_inches(10, 3.8)
-    reward, value = figure.subplots(1, 2)
-    games, truth = read_table(run, "episodes"), read_table(run, "truth")
-    plots.smoothed(reward, games["step"], games["reward"], ORANGE, "training games", GAMES)
-    reward.axhline(MARK, color="black", linestyle=":", label="where we stop")
-    reward.set(title="Pong with the book's settings", ylabel="reward of a game")
-    value.plot(truth["step"], truth["q"], "o-", color=ORANGE, label="max Q")
-    value.plot(truth["step"], truth["true_value"], "s--", color=BLUE, label="really earned")
-    value.set(title="Its Q, on two fresh greedy games", ylabel="discounted return")
-    for axes in (reward, value):
-        plots.count_axis(axes)
-        axes.legend()
+    figure.set_size_inches(8, 3.8)
+    axes, games = figure.subplots(), read_table(run, "episodes")
+    plots.smoothed(axes, games["step"], games["reward"], ORANGE, "training games", GAMES)
+    axes.axhline(MARK, color="black", linestyle=":", label="where we stop")
+    axes.set(title="Pong with the book's settings", ylabel="reward of a game")
+    plots.count_axis(axes)
+    axes.legend()

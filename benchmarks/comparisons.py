@@ -1,6 +1,5 @@
 """Comparisons and studies: what they find, how fast, and how often they are wrong."""
 
-import shutil
 import subprocess
 import sys
 import time
@@ -12,6 +11,7 @@ from typing import Any
 import joblib
 import numpy as np
 from common import PICTURES, kept, peer, spread, summary, table, timed
+from PIL import Image
 from speed import bare_loop
 
 import run_gym
@@ -125,7 +125,8 @@ def pixel_bias(folder: Path) -> dict[str, str]:
     figures = {}
     for name, task in (("pong", "pong"), ("asterix", "ALE/Asterix-v5")):
         compare(folder / name, "--task", task)
-        shutil.copy(folder / name / "comparison.png", PICTURES / f"pixel_bias.{name}.png")
+        picture = Image.open(folder / name / "comparison.png").convert("RGB")
+        picture.quantize(256, Image.Quantize.FASTOCTREE).save(PICTURES / f"pixel_bias.{name}.png")
         figures[f"bias_{name}"] = bias_cells(summary(folder / name))
     return figures
 

@@ -4,8 +4,8 @@
 
 The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
 others are `classroom` (needs Xvfb and xdotool; it takes by-hand.png too), `graph` (needs Chromium),
-and `pong` and `atari`, which run those long benchmarks. Runs are kept in runs/pictures; delete
-that folder after changing the code.
+and those that a long benchmark draws: `pong`, `atari`, `pixel_bias` and `book_run`.
+Runs are kept in runs/pictures; delete that folder after changing the code.
 """
 
 import os
@@ -13,6 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 from pages import PAGES, ROOT, command_named, save_files
@@ -63,8 +64,8 @@ if __name__ == "__main__":
     special = {
         "pong": pong,
         "classroom": lambda: classroom(PICTURES),
-        "atari": lambda: benchmark("atari"),
         "graph": lambda: graph(PICTURES),
+        **{part: partial(benchmark, part) for part in ("atari", "pixel_bias", "book_run")},
     }
     for name in sys.argv[1:] or wanted:
         special[name]() if name in special else from_a_command(name, wanted[name])
