@@ -19,10 +19,11 @@ GAMES, MARK, STEPS, PIECE = 20, -10, 300_000, 100_000
 
 def progress(run: Path) -> tuple[int, float]:
     """The steps so far, and the mean reward of the last games."""
-    if not (run / "episodes.csv").exists() or not len(read_table(run, "episodes")["step"]):
+    rewards = read_table(run, "episodes")["reward"] if (run / "episodes.csv").exists() else []
+    if not len(rewards):
         return 0, -np.inf
     step = read_table(run, "learning")["step"].max(initial=0)
-    return int(step), read_table(run, "episodes")["reward"][-GAMES:].mean()
+    return int(step), np.mean(rewards[-GAMES:])
 
 
 def piece(run: Path) -> None:

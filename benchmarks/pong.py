@@ -26,11 +26,11 @@ SEEDS = range(5)
 GIVE_UP = 1_250_000  # bare steps: a little past the 1.2 million that each seed should meet
 
 
-def measure(run: Path, seed: int, env: str, *more: str, give_up: float = 1e8) -> dict[str, Any]:
+def measure(run: Path, seed: int, env: str, give_up: float = 1e8) -> dict[str, Any]:
     """A run's summary, with its time in seconds and in millions of that game's bare steps."""
     game = rules_of(env)["game"]
     before, began = floors.bare_speed(game), time.monotonic()
-    flags = ["pong", "--env", env, "--no-show", "--seed", str(seed), "--out", run, *more]
+    flags = ["pong", "--env", env, "--no-show", "--seed", str(seed), "--out", run]
     process = subprocess.Popen([sys.executable, "-m", "dqnlab", *flags])
     timer = threading.Timer(give_up / before, process.terminate)  # it saves, and is scored
     timer.start()
