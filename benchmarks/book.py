@@ -44,8 +44,9 @@ def book_run(folder: Path) -> dict[str, str]:
     while (now := progress(run))[0] < STEPS and now[1] <= MARK:
         piece(run)
     plots.save(partial(draw, run), PICTURES / "book_run.png")
+    found = summary(run)
     return {
-        "book_run": f"After {summary(run)['steps']:,} steps and {summary(run)['seconds'] / 60:.0f} "
+        "book_run": f"After {found['steps']:,} steps and {found['seconds'] / 60:.0f} "
         f"minutes, its last {GAMES} games averaged {now[1]:.1f}."
     }
 
