@@ -18,16 +18,17 @@ from dqnlab.api import (
     Lesson,
     Log,
     is_book_pong,
+    is_sparse,
     require_gpu,
     run_lesson,
     valid,
 )
 from RL_brain import DeepQNetwork
 
-# For any game. Its schedules follow --steps, so they are in `defaults_for`.
+# For any game. What depends on the game or on --steps is in `defaults_for`.
 GENERAL = dict(
-    steps=1_000_000, pixel_scale=16.0, layer_norm=True, learning_rate=5e-4, n_step=4, hold=100,
-    learn_every=8, replace_target_iter=250, memory_size=400_000, checkpoint_every=250_000,
+    steps=1_000_000, pixel_scale=16.0, layer_norm=True, n_step=4, learn_every=8,
+    replace_target_iter=250, memory_size=400_000, checkpoint_every=250_000,
     priority_beta_increment=None,
 )  # fmt: skip
 BOOK = dict(
@@ -103,6 +104,8 @@ class Settings(AgentSettings):
         falling = ((0, 1.0), (0.05, 0.03), (0.5, 0.01), (1, 0.002))  # by the share of the run
         return dict(
             GENERAL,
+            # Held random actions can find a rare reward. Where rewards are common, they do harm.
+            hold=100 if is_sparse(run.env) else 1,
             exploration=tuple((share * run.steps, chance) for share, chance in falling),
             lr_schedule=((run.updates / 5, 1.0), (run.updates, 0.03)),
         )

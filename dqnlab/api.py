@@ -5,7 +5,7 @@ from dqnlab.agent.table import TableState
 from dqnlab.agent.update import Update
 from dqnlab.classroom.opening import open_classroom
 from dqnlab.commands.training import run_lesson
-from dqnlab.envs.atari import Games, is_book_pong
+from dqnlab.envs.atari import Games, is_book_pong, is_sparse
 from dqnlab.envs.cartpole import TutorialReward
 from dqnlab.envs.noise import RewardNoise
 from dqnlab.envs.pendulum import make_pendulum
@@ -24,5 +24,5 @@ __all__ = [  # noqa: RUF022 (what every lesson uses comes first)
     "AgentSettings", "Lesson", "Log", "RewardNoise", "run_lesson", "valid",
     "AtariJudge", "CartPoleJudge", "ProblemJudge", "LakeJudge", "MazeJudge", "PendulumJudge",
     "Games", "TableSettings", "TableState", "Update", "open_classroom", "TutorialReward",
-    "is_book_pong", "make_pendulum", "require_gpu", "Problem", "ProblemSettings",
+    "is_book_pong", "is_sparse", "make_pendulum", "require_gpu", "Problem", "ProblemSettings",
 ]  # fmt: skip

@@ -1,5 +1,7 @@
 """Atari games side by side, as grey stacks, stepped while the caller does something else."""
 
+import contextlib
+import functools
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -54,6 +56,15 @@ def has_chance(env_id: str) -> bool:
 
 def is_book_pong(env_id: str) -> bool:
     return rules_of(env_id)["game"] == "pong" and not has_chance(env_id)
+
+
+@functools.cache
+def is_sparse(env_id: str, steps: int = 2_000) -> bool:
+    """Whether random play goes without any reward. Its seed is fixed, so all runs agree."""
+    with contextlib.closing(Games(env_id, 1, size=44)) as game:
+        game.reset(0)
+        actions = np.random.default_rng(0).integers(len(game.action_names), size=(steps, 1))
+        return not any(game.step(action)[1].any() for action in actions)
 
 
 class Progress:

@@ -96,6 +96,13 @@ def test_the_general_presets_schedules_follow_the_steps():
     assert [x.lr_schedule[-1][0] for x in (whole, tenth)] == [whole.updates, tenth.updates]
 
 
+def test_random_actions_are_held_only_where_random_play_finds_no_reward():
+    assert run_pong.Settings(env="ALE/Freeway-v5").hold == 100
+    assert run_pong.Settings(env="ALE/Freeway-v5", hold=3).hold == 3
+    assert run_pong.Settings(env="ALE/Pong-v5").hold == 1  # a lost point is a reward too
+    assert run_pong.Settings(env="Breakout-v4").hold == 1
+
+
 @pytest.mark.parametrize("name", ["ALE/Breakout-v5", "Breakout-v4"])
 def test_a_game_that_is_stuck_is_cut_off_and_its_neighbour_plays_on(name):
     games, rng, cuts, rewards = Games(name, 2, 44), np.random.default_rng(0), [], []
