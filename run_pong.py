@@ -39,6 +39,9 @@ BOOK = dict(
     replace_target_iter=1_000, exploration=((0, 1.0), (100_000, 0.02)), threads=0,
     final_tests=0,
 )  # fmt: skip
+SAME_LEARNING = {
+    "preset", "env", "seed", "steps", "out", "show", "cuda", "check_every", "checkpoint_every",
+}  # fmt: skip
 
 
 @dataclass(kw_only=True)
@@ -55,6 +58,9 @@ class Settings(AgentSettings):
     """With --no-stop, train for all the steps, even when solved."""
     final_tests: valid.Whole = 6
     """Once past the mark, train on until the greedy agent passes it too, or this many tests."""
+    restart_after: valid.Count | None = None
+    """Begin again with a new net, if one is still well short of the mark after this many steps.
+    It is 300,000 for the book's Pong, unless you change how the agent learns."""
     cuda: bool = False
     """Insist on a GPU. Without this flag, one is used if there is one."""
     games: Annotated[int, valid.whole(1, 256)] = 16
@@ -99,7 +105,8 @@ class Settings(AgentSettings):
     def defaults_for(cls, given: dict[str, Any]) -> dict[str, Any]:
         """The defaults above fit the book's Pong alone. Every other id gets the general preset."""
         if given.get("preset") != "general" and is_book_pong(given.get("env", cls.env)):
-            return {}
+            # Other settings may need longer to learn, and must not be taken for a stall.
+            return dict(restart_after=300_000) if given.keys() <= SAME_LEARNING else {}
         run = cls.from_saved({**GENERAL, **given})
         falling = ((0, 1.0), (0.05, 0.03), (0.5, 0.01), (1, 0.002))  # by the share of the run
         return dict(
@@ -131,14 +138,15 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
         **settings.for_agent(),
     )
     when, chance = zip(*settings.exploration, strict=True)
+    mark = judge.task.solved_at if settings.stop else None
 
     observation = env.reset(seed)  # [games, 4 frames, size, size]
     for step in log.steps(RL, judge, settings.games):
-        RL.epsilon = 1 - np.interp(step, when, chance)
+        RL.epsilon = 1 - np.interp(step - RL.restart_step, when, chance)
         action = RL.choose_actions(observation)
         env.send(action)
 
-        if RL.memory_counter > settings.learn_after:
+        if RL.memory_counter - RL.restart_step > settings.learn_after:
             for _ in range(log.times_due(settings.learn_every)):
                 update = RL.learn(explain=log.explaining)
                 log.update(update)
@@ -151,8 +159,11 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
         observation = env.observation  # observation_, except where a new game has begun
         if (terminated | truncated).any():
-            mark = judge.task.solved_at if settings.stop else None
-            log.keep_best_by_training(mark, settings.final_tests)
+            log.keep_best_by_training(mark, settings.final_tests, since=RL.restart_step)
+            # Now and then a net settles on a poor way to win. A new net does better than waiting.
+            if log.has_stalled(mark, settings.restart_after, since=RL.restart_step):
+                RL.restart()
+                log.record_change("the net had stalled, so it began again with new weights")
     return RL
 
 

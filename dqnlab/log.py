@@ -41,7 +41,7 @@ class Listener:
     def on_check(self, bias: np.ndarray) -> None: ...  # Q minus the truth, at each probe
     def on_measuring(self) -> None: ...  # at each step of a long test or score
     def on_best(self) -> None: ...  # the agent is now the one to keep
-    def on_change(self) -> None: ...  # the user has changed the agent or the task
+    def on_change(self) -> None: ...  # the agent or the task has been changed
     def on_turn_end(self) -> None: ...  # the loop is between two turns
     def on_end(self) -> None: ...  # the run is complete and saved
 
@@ -67,7 +67,7 @@ class Log:
         self.steps_done = 0
         self.best_score, self.best_step = -math.inf, 0
         self.final_tests: list[float] = []
-        self.changes: list[str] = []  # what the user changed in mid-run
+        self.changes: list[str] = []  # what was changed in mid-run
         self.stopped = False  # by the user
         self.over = False  # the lesson has reached its mark
         self.started = False
@@ -184,14 +184,16 @@ class Log:
             self.keep_agent()
         self.over = stop_above is not None and score > stop_above
 
-    def keep_best_by_training(self, stop_above: float | None, tests: int) -> None:
+    def keep_best_by_training(self, stop_above: float | None, tests: int, since: int = 0) -> None:
         """`keep_best` by the last 100 episodes, which a lucky first few do not stand in for.
 
         Those episodes were played by many versions of the agent. So once they pass the mark, the
-        present version is tested, up to `tests` times, until one passes it as well.
+        present version is tested, up to `tests` times, until one passes it as well. A net that
+        began at step `since` gets no credit for earlier episodes.
         """
         mark, mean = math.inf if stop_above is None else stop_above, self.curves.reward_100
-        if self.best_score <= mark and (mean > mark or self.curves.episodes >= 100):
+        own = sum(row[1] > since for row in self.curves.rows["episodes"][-100:])
+        if self.best_score <= mark and (mean > mark or own == 100):
             self.keep_best(mean)
         if self.best_score > mark and tests:
             score = self.test()
@@ -202,6 +204,15 @@ class Log:
                 self.keep_agent()
         passed_test = any(score > mark for score in self.final_tests)
         self.over = self.best_score > mark and (passed_test or len(self.final_tests) >= tests)
+
+    def has_stalled(self, mark: float | None, patience: int | None, since: int) -> bool:
+        """Whether a net has had `patience` steps, and most of its last 20 episodes are still over
+        1 short of the mark. It is never so if a new net could not have as many steps."""
+        if mark is None or patience is None or self.best_score > mark:
+            return False
+        if not since + patience <= self.steps_done <= self.settings.steps - patience:
+            return False
+        return bool(np.median(self.curves["episodes"]["reward"][-20:]) < mark - 1)
 
     # ------------------------------------------------------------------ what others call
 

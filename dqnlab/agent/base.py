@@ -38,6 +38,7 @@ class NetworkState(ABC):
     s_: tf.Tensor
     q_eval: tf.Tensor
     q_next: tf.Tensor
+    replace_target_op: tf.Operation
 
     def __init__(self, keywords: Keywords) -> None:
         self.keywords = k = keywords
@@ -49,6 +50,7 @@ class NetworkState(ABC):
         self.memory_size, self.batch_size = k.memory_size, k.batch_size
         self.priority_beta = k.priority_beta
         self.memory_counter = self.learn_step_counter = 0
+        self.restart_step = self.restart_update = 0  # those two, at the last `restart`
         self.largest_reward = 0.0
         self.cost_his: list[float] = []  # one entry per update
         self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
@@ -57,8 +59,12 @@ class NetworkState(ABC):
         self.random = RandomChoices(self.rng, k.hold)  # the actions' share of it
         self.check = checks.Checks(k.n_features, k.n_actions, k.image_dtype)
         self.watch = LoopWatch()
+        self.memory = self._empty_memory()
+
+    def _empty_memory(self) -> Memory:
+        k = self.keywords
         ring = FrameMemory if k.images else Memory
-        self.memory = ring(
+        return ring(
             k.memory_size,
             k.n_features,
             k.n_actions,
@@ -128,6 +134,15 @@ class NetworkState(ABC):
         self.set_weights(state)
         self.rng.bit_generator.state = state["rng"]
 
+    def restart(self) -> None:
+        """Draw new weights, and begin the optimizer and `lr_schedule` again. The memory is emptied,
+        or it would teach the old habits. The counters and curves go on."""
+        self.memory = self._empty_memory()
+        variables = self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+        self.sess.run([variable.initializer for variable in variables])
+        self.sess.run(self.replace_target_op)
+        self.restart_step, self.restart_update = self.memory_counter, self.learn_step_counter
+
     def _record_update(self, cost: float, mean_q: float) -> None:
         checks.finite(cost, "The cost", self.learn_step_counter + 1)
         self.cost_his.append(cost)
@@ -141,7 +156,8 @@ class NetworkState(ABC):
         if not self.keywords.lr_schedule:
             return self.lr
         updates, factors = zip(*self.keywords.lr_schedule, strict=True)
-        return self.lr * float(np.interp(self.learn_step_counter, updates, factors))
+        done = self.learn_step_counter - self.restart_update
+        return self.lr * float(np.interp(done, updates, factors))
 
     @property
     def updates_to_replace(self) -> int | None:
@@ -184,6 +200,7 @@ class NetworkState(ABC):
             "held": dict(self.random.held),
             "watch": self.watch.get_state(),
             "largest_reward": self.largest_reward,
+            "restart": [self.restart_step if memory else 0, self.restart_update],
             "cost_his": np.array(self.cost_his, np.float32),
             "q_his": np.array(self.q_his, np.float32),
             "memory_counter": self.memory_counter if memory else 0,
@@ -211,6 +228,7 @@ class NetworkState(ABC):
         self.random.held = dict(state.get("held", {}))
         self.cost_his, self.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
         self.largest_reward = state.get("largest_reward", 0.0)
+        self.restart_step, self.restart_update = state.get("restart", (0, 0))
         self.memory_counter = state["memory_counter"]
         if state["memory"]:
             self.watch.set_state(state.get("watch") or self.watch.get_state())

@@ -9,7 +9,7 @@ from dqnlab.settings import valid
 from dqnlab.settings.lessons import RunSettings
 
 UNRECORDED = ("out", "show", "explain", "paused", "render", "cuda", "layout", "n_features")
-HOW_LONG = ("steps", "episodes", "stop", "stop_above", "reward")
+HOW_LONG = ("steps", "episodes", "stop", "stop_above", "reward", "restart_after")
 # After a change to one of these, scores no longer compare with earlier ones.
 OF_THE_TASK = ("env", "env_args", "time_limit", "slip", "reward_noise")
 OF_LEARNING = (

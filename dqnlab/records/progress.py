@@ -35,6 +35,10 @@ class Progress(Listener):
     def on_row(self, table: str, row: Row) -> None:
         self._refresh("")
 
+    def on_change(self) -> None:
+        if self.log.started:
+            self.bar.write(f"At {self.log.changes[-1]}.")
+
     def on_measuring(self) -> None:
         self._refresh(", measuring")
 

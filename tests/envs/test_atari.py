@@ -15,15 +15,16 @@ from dqnlab.commands.lessons import lesson_for_task
 from dqnlab.envs.atari import Games, Progress
 from dqnlab.log import Log
 from dqnlab.measure.atari import AtariJudge
+from dqnlab.settings import flags
 from dqnlab.studies.comparison import ComparisonSettings, plan_comparison
 from RL_brain import DeepQNetwork
 
 
 def test_real_pong_trains_the_same_twice_resumes_and_plays(capsys, monkeypatch):
     monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
-    flags = "--steps 2400 --games 2 --learn-after 2000 --reward-decay 0.9".split()
+    words = "--steps 2400 --games 2 --learn-after 2000 --reward-decay 0.9".split()
     for out in ("a", "b"):
-        main(["pong", *flags, "--out", out])
+        main(["pong", *words, "--out", out])
     assert "With sticky actions" in capsys.readouterr().out and summary("a")["sticky_score"] < -15
     if DeepQNetwork.load("a").device == device.CPU:
         assert outcome("a") == outcome("b")
@@ -65,6 +66,45 @@ def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, 
         log.step(17 if step == 1 else 21, True, False)  # the mean passes 19.5 at the third game
         log.keep_best_by_training(19.5, tests)
     assert (log.steps_done, log.best_step) == (last, kept)
+
+
+@pytest.mark.parametrize(
+    ("reward", "mark", "patience", "restarts"),
+    [(16, 19.5, 30, [30, 60]), (19, 19.5, 30, []), (16, None, 30, []), (16, 19.5, None, [])],
+)
+def test_a_net_has_stalled_if_it_is_well_short_and_another_has_time(
+    reward, mark, patience, restarts
+):
+    log, found = Log(run_pong.Settings(steps=100)), [0]
+    for step in log.steps(SimpleNamespace(epsilon=1), run_pong.make_judge(log.settings)):
+        log.step(reward if step > 10 else -21, True, False)
+        found += [step] * log.has_stalled(mark, patience, since=found[-1])
+    assert found[1:] == restarts
+
+
+def test_a_new_net_is_not_kept_for_the_old_nets_games():
+    log, kept = Log(run_pong.Settings(steps=260)), []
+    for step in log.steps(SimpleNamespace(epsilon=1), run_pong.make_judge(log.settings)):
+        log.step(step / 20, True, False)  # the mean never stops rising
+        log.keep_best_by_training(19.5, 0, since=150 * (step > 150))
+        kept.append(log.best_step)
+    assert set(kept) == {0, *range(100, 151), *range(250, 261)}
+
+
+def test_only_the_measured_settings_restart_by_themselves():
+    assert flags.parse(run_pong.Settings, "--seed 3 --no-show".split()).restart_after == 300_000
+    for words in ("--n-step 1", "--preset book", "--env ALE/Pong-v5", "--restart-after None"):
+        assert flags.parse(run_pong.Settings, words.split()).restart_after is None
+
+
+def test_a_stalled_run_says_that_it_began_again_and_explores_again(capsys, monkeypatch):
+    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)  # short games, which score 0
+    words = "--steps 200 --games 1 --learn-after 40 --restart-after 90 --exploration 0 1 100 0"
+    main(["pong", *words.split(), "--out", "run"])
+    (change,) = summary("run")["changes"]
+    assert change.startswith("step 100: the net had stalled") and change in capsys.readouterr().out
+    exploration = [float(row["exploration"]) for row in rows("run", "episodes")]
+    assert exploration == pytest.approx([0.8, 0.6, 0.4, 0.2, 0] * 2)
 
 
 def test_games_that_ctrl_c_cuts_short_give_no_true_value_and_no_test(monkeypatch):
