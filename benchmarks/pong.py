@@ -32,7 +32,7 @@ def measure(run: Path, seed: int, env: str, give_up: float = 1e8) -> dict[str, A
     before, began = floors.bare_speed(game), time.monotonic()
     flags = ["pong", "--env", env, "--no-show", "--seed", str(seed), "--out", run]
     process = subprocess.Popen([sys.executable, "-m", "dqnlab", *flags])
-    timer = threading.Timer(give_up / before, process.terminate)  # it saves, and is scored
+    timer = threading.Timer(give_up / before, process.terminate)
     timer.start()
     _, status, usage = os.wait4(process.pid, 0)
     timer.cancel()
@@ -60,14 +60,16 @@ def pong(folder: Path) -> dict[str, str]:
     for run, x in zip(runs, found, strict=True):
         tenths = np.array_split(read_table(run, "learning")["speed"], 10)
         rows.append([
-            run.name, f"{x['steps']:,}{'' if x['solved'] else ', not solved'}",
+            run.name, f"{x['steps']:,}{'' if x['solved'] else ', not solved'}", len(x["changes"]),
             f"{x['launch']:.0f}", f"{x['bare']:,.0f}", f"{x['millions']:.2f}", f"{x['gib']:.2f}",
             f"{np.median(tenths[1]):,.0f}, {np.median(tenths[-1]):,.0f}",
-            f"{x['score']:.1f} ± {x['score_error']:.1f}",
-            f"{x['sticky_score']:.1f} ± {x['sticky_error']:.1f}",
+            *(("not scored", "") if x["interrupted"] else (
+                f"{x['score']:.1f} ± {x['score_error']:.1f}",
+                f"{x['sticky_score']:.1f} ± {x['sticky_error']:.1f}",
+            )),
         ])  # fmt: skip
     header = (
-        "seed; steps; seconds; bare steps/s; million bare steps; GiB; "
+        "seed; steps; restarts; seconds; bare steps/s; million bare steps; GiB; "
         "steps/s, second and last tenth; greedy score; with sticky actions"
     )
     plots.save(partial(draw, runs), PICTURES / "pong.png")
