@@ -13,31 +13,31 @@ that from chasing its own tail:
 - A target net. The right side is computed by a frozen copy of the net, replaced now and then.
   So the eval net, the one that acts and learns, aims at a target that holds still.
 
-Read `_build_graph` for the mathematics, then `choose_action`, `store_transition` and `learn`.
-As in TensorFlow 1, the graph is built once and holds no numbers: `sess.run` feeds arrays to its
-placeholders and hands back arrays. The interface is that of Morvan Zhou's tutorial.
+As in TensorFlow 1, the constructor builds a graph, which holds no numbers. `sess.run` later feeds
+it arrays and hands back arrays. So a breakpoint in `network` fires only while the graph is built.
+To see numbers, put one in `choose_action` or `learn`. The interface is Morvan Zhou's.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, NoReturn, SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqnlab.agent import checks, descent
+from dqnlab.agent import checks
 from dqnlab.agent.base import NetworkState
-from dqnlab.agent.layers import Layers, scale_input
+from dqnlab.agent.exploration import Dice
+from dqnlab.agent.frames import empty_memory
+from dqnlab.agent.layers import flatten
 from dqnlab.agent.tf1 import tf
-from dqnlab.agent.update import Update
-from dqnlab.envs.reading import greedy_action
-from dqnlab.plots.history import show_history
-from dqnlab.settings.keywords import TUTORIAL_NAMES, Keywords
+from dqnlab.agent.update import Rule, Update
+from dqnlab.settings.keywords import missing_class
 
 
-class DeepQNetwork(NetworkState):
+class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q and parallel games
     """A DQN agent with a graph, a session and a random generator of its own."""
 
     def __init__(
@@ -52,11 +52,78 @@ class DeepQNetwork(NetworkState):
         batch_size: int = 32,
         e_greedy_increment: float | None = None,  # start at 0, and add this after each update
         output_graph: bool | str | PathLike[str] = False,  # for TensorBoard; True means logs/
-        **more: object,  # double_q, dueling, hidden, seed...: see docs/reference.md
+        double_q: bool = False,  # which rule makes the target: see `next_value`
+        hidden: int | Sequence[int] = (10,),  # the units in each hidden layer
+        optimizer: str = "rmsprop",
+        seed: int | None = None,
+        **more: Any,  # dueling, prioritized, n_step...: see docs/reference.md
     ) -> None:
-        # dqnlab/agent/base.py sets self.gamma, self.epsilon, the memory and the counters.
-        super().__init__(Keywords.read(locals(), more))
-        self._start_session(output_graph)  # on a graph of its own, made by `_build_graph`
+        self.n_actions = n_actions
+        self.n_features = n_features
+        self.lr = learning_rate
+        self.gamma = reward_decay
+        self.epsilon_max = e_greedy
+        self.epsilon_increment = e_greedy_increment
+        self.replace_target_iter = replace_target_iter
+        self.memory_size = memory_size
+        self.batch_size = batch_size
+        self.double_q = double_q
+        self.keywords = self._check_keywords(hidden=hidden, optimizer=optimizer, seed=seed, **more)
+
+        self.epsilon = self.epsilon_max if self.epsilon_increment is None else 0.0
+        self.priority_beta = self.keywords.priority_beta
+        self.rng = np.random.default_rng(seed)  # for the first weights, the batches and the actions
+        self.dice = Dice(self.rng, self.keywords.hold)
+        self.memory = empty_memory(self.keywords)  # one numpy array, allocated once
+        self.memory_counter = 0  # steps stored
+        self.learn_step_counter = 0  # updates made
+        self.cost_his = []  # each update's cost
+        self.q_his = []  # each update's mean of max Q(s) over its batch
+        self.replace_his = []  # the updates that began with a replace
+
+        with self._new_graph_then_session(output_graph):  # self.sess exists after this block
+            self._build_graph()
+
+    # ------------------------------------------------------------------ three methods to change
+
+    def network(self, x: tf.Tensor) -> tf.Tensor:
+        """Scaled observations in, a Q for each action out. Weights that you make here with
+        `tf.get_variable` are trained, copied to the target net and saved, like the others."""
+        for filters, size, stride in self.keywords.conv or ():  # only for images
+            x = tf.nn.relu(self._layers.conv2d(x, filters, size, stride))
+        for units in self.keywords.hidden:
+            x = self.dense(x, units)  # [batch, units]
+            if self.keywords.layer_norm:
+                x -= tf.reduce_mean(x, axis=1, keepdims=True)
+                x *= tf.rsqrt(tf.reduce_mean(tf.square(x), axis=1, keepdims=True) + 1e-5)
+            x = tf.nn.relu(x)
+        if self.keywords.dueling:  # Wang et al. 2016: every step teaches V, whatever its action
+            value = self.keywords.value_scale * self.dense(x, 1, "Value", last=True)
+            advantage = self.dense(x, self.n_actions, "Advantage", last=True)
+            return value + (advantage - tf.reduce_mean(advantage, axis=1, keepdims=True))
+        return self.dense(x, self.n_actions, last=True)  # [batch, n_actions]
+
+    def dense(self, x: tf.Tensor, units: int, name: str = "", last: bool = False) -> tf.Tensor:
+        """One layer, without its ReLU. A last layer starts small, so that Q starts near 0."""
+        x = flatten(x)  # [batch, inputs]
+        w, b = self._layers.new_weights([x.shape[1], units], name, last)
+        return tf.nn.bias_add(x @ w, b)  # x @ w + b
+
+    def next_value(self, q_eval_: tf.Tensor, q_next: tf.Tensor, double_q: bool) -> tf.Tensor:
+        """What s_ is worth, [batch], from the eval net's Q at s_ and the target net's."""
+        if double_q:
+            # Double DQN (van Hasselt et al. 2016): the eval net picks, and the target net values.
+            return self._of_action(q_next, tf.argmax(q_eval_, axis=1))
+        # Natural DQN: the target net does both. The largest of several noisy estimates tends to be
+        # one that is too high, so Q drifts upward.
+        return tf.reduce_max(q_next, axis=1)
+
+    def row_loss(self, td_error: tf.Tensor) -> tf.Tensor:
+        """How much each row's error costs, [batch]."""
+        if self.keywords.loss == "huber":  # a parabola that goes on as a line: no error dominates
+            within = tf.clip_by_value(td_error, -self._q_scale.size, self._q_scale.size)
+            return within * (td_error - within / 2)
+        return tf.square(td_error)
 
     # ------------------------------------------------------------------ the graph, built once
 
@@ -70,59 +137,65 @@ class DeepQNetwork(NetworkState):
         self.discount = tf.placeholder(tf.float32, [None], "discount")  # gamma, or 0 at an ending
         self.legal_ = tf.placeholder(tf.bool, [None, self.n_actions], "legal_")
         self.weight = tf.placeholder(tf.float32, [None], "weight")  # 1 unless prioritized
-        self.double = tf.placeholder(tf.bool, [], "double_q")
         self.rate = tf.placeholder(tf.float32, [], "learning_rate")
 
-        # Two nets of one design, each with its own weights.
-        x, x_ = scale_input(self.s, self.keywords), scale_input(self.s_, self.keywords)
-        self.q_eval = self._net(x, "eval_net")  # [batch, n_actions]
-        self.q_next = self._net(x_, "target_net")  # [batch, n_actions]
-        e_params = tf.get_collection("eval_net_params")
-        t_params = tf.get_collection("target_net_params")
+        # Two nets of one design. Each scope is one set of weights.
+        x, x_ = self._layers.scale_input(self.s), self._layers.scale_input(self.s_)
+        with tf.variable_scope("eval_net"):
+            self.q_eval = self._q(x)  # [batch, n_actions]
+        with tf.variable_scope("target_net"):
+            self.q_next = self._q(x_)
+        with tf.variable_scope("eval_net", reuse=True):
+            self.q_eval_ = self._q(x_)  # the eval net again, at s_. Only double Q needs it
+        e_params, t_params = self._layers.check_weights(self.q_eval, self.q_next, self.q_eval_)
+        with tf.name_scope("Q_curve"):
+            self.mean_q = tf.reduce_mean(tf.reduce_max(self.q_eval, axis=1))
 
-        # The target: the right side of Bellman's equation. Natural DQN lets the target net both
-        # pick the next action and value it. The largest of several noisy estimates tends to be
-        # one that is too high, so Q drifts upward. Double DQN (van Hasselt et al. 2016) lets the
-        # eval net pick, since its errors are not quite the target net's.
-        with tf.name_scope("target"):
-            picker = tf.cond(self.double, lambda: self._net(x_, "eval_net"), lambda: self.q_next)
-            self.a_ = tf.argmax(tf.where_v2(self.legal_, picker, tf.float32.min), axis=1)  # [batch]
-            backup = self.r + self.discount * self._of_action(self.q_next, self.a_)  # [batch]
-        self.q_target = tf.stop_gradient(backup, "Q_target")  # a fixed label, as in regression
+        # The right side of Bellman's equation, by each rule. `learn` chooses between them.
+        with tf.name_scope("Q_target"):
+            self.natural_target = self._target(double_q=False)  # [batch]
+            self.double_target = self._target(double_q=True)
 
-        # The cost: how far the left side is from the right, for the action that was taken.
-        with tf.variable_scope("loss"):
-            self.td_error = self.q_target - self._of_action(self.q_eval, self.a)  # [batch]
-            squares = descent.penalty(self.td_error, self.keywords)  # or Huber's loss, if asked
-            self.loss = tf.reduce_mean(self.weight * squares)
-            self.mean_q = tf.reduce_mean(tf.reduce_max(self.q_eval, axis=1))  # for the Q curve
-
-        # One step downhill, for the eval net only.
         with tf.variable_scope("train"):
-            self.train_op = descent.minimize(self.loss, e_params, self.rate, self.keywords)
+            optimizer = {
+                "rmsprop": tf.train.RMSPropOptimizer(self.rate),
+                "adam": tf.train.AdamOptimizer(self.rate, epsilon=self.keywords.adam_epsilon),
+                "sgd": tf.train.GradientDescentOptimizer(self.rate),
+            }[self.keywords.optimizer]
+            self.natural_rule = self._descend_toward(self.natural_target, optimizer)
+            self.double_rule = self._descend_toward(self.double_target, optimizer)
 
         # The target net never learns. It is overwritten by the eval net, or drawn toward it.
         with tf.variable_scope("replace_target"):
             pairs = list(zip(t_params, e_params, strict=True))
             self.replace_target_op = tf.group([t.assign(e) for t, e in pairs])
-            if self.tau:
-                self.soft_update_op = tf.group([t.assign_add(self.tau * (e - t)) for t, e in pairs])
+            if tau := self.keywords.tau:
+                self.soft_update_op = tf.group([t.assign_add(tau * (e - t)) for t, e in pairs])
 
-    def _net(self, x: tf.Tensor, scope: str) -> tf.Tensor:
-        """Observations in, a Q value for each action out. One scope is one set of weights."""
-        with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):
-            layers = Layers(scope, self.keywords, self.rng)
-            for filters, size, stride in self.keywords.conv or ():  # only for images
-                x = layers.conv(x, filters, size, stride)
-            for units in self.keywords.hidden:
-                x = layers.dense(x, units)  # [batch, units]
-            if self.keywords.dueling:  # Wang et al. 2016: every step teaches V, whatever its action
-                value = layers.output(x, 1, "Value", self.keywords.value_scale)
-                advantage = layers.output(x, self.n_actions, "Advantage")
-                q = value + (advantage - tf.reduce_mean(advantage, axis=1, keepdims=True))
-            else:
-                q = layers.output(x, self.n_actions)
-            return layers.in_reward_units(q)  # [batch, n_actions]
+    def _q(self, x: tf.Tensor) -> tf.Tensor:
+        self._layers.count_from_l1()
+        q = checks.shaped(self.network(x), "network", self.n_actions)
+        return self._q_scale.times(q)  # the net counts in usual rewards, whatever their size
+
+    def _target(self, double_q: bool) -> tf.Tensor:
+        q_eval_ = tf.where_v2(self.legal_, self.q_eval_, tf.float32.min)  # no illegal action wins
+        q_next = tf.where_v2(self.legal_, self.q_next, tf.float32.min)
+        value = checks.shaped(self.next_value(q_eval_, q_next, double_q), "next_value")
+        return tf.stop_gradient(self.r + self.discount * value)  # a fixed label, as in regression
+
+    def _descend_toward(self, q_target: tf.Tensor, optimizer: tf.train.Optimizer) -> Rule:
+        # The cost: how far the left side is from the right, for the action that was taken.
+        with tf.name_scope("loss/"):  # with the slash, both rules share one box in TensorBoard
+            td_error = q_target - self._of_action(self.q_eval, self.a)  # [batch]
+            loss = tf.reduce_mean(self.weight * checks.shaped(self.row_loss(td_error), "row_loss"))
+
+        # One step downhill, for the eval net only.
+        weights = tf.trainable_variables("eval_net/")
+        gradients = self._q_scale.undo(tf.gradients(loss, weights, gate_gradients=True))
+        if self.keywords.max_grad_norm:
+            gradients, _ = tf.clip_by_global_norm(gradients, self.keywords.max_grad_norm)
+        train_op = optimizer.apply_gradients(zip(gradients, weights, strict=True))
+        return Rule(q_target, td_error, loss, train_op)
 
     def _of_action(self, q: tf.Tensor, a: tf.Tensor) -> tf.Tensor:
         """q[i, a[i]] for each row i: [batch, n_actions] -> [batch]."""
@@ -130,21 +203,21 @@ class DeepQNetwork(NetworkState):
 
     # ------------------------------------------------------------------ act, store, learn
 
+    def q_values(self, observations: ArrayLike) -> np.ndarray:
+        """The eval net's values, [batch, n_actions]. Looking changes nothing."""
+        return self.sess.run(self.q_eval, feed_dict={self.s: self.check.observations(observations)})
+
     def choose_action(self, observation: ArrayLike, action_mask: ArrayLike | None = None) -> int:
         """Epsilon-greedy: the best action with chance epsilon, and otherwise any legal one."""
-        s, legal = self.check.observation(observation), self.check.legal_actions(action_mask)
-        if self.random.uniform() < self.epsilon:  # with `hold`, one draw lasts several steps
-            batch = self._for_the_net(s[np.newaxis])
-            actions_value = self.sess.run(self.q_eval, feed_dict={self.s: batch})[0]
-            return self.random.choice(self._best(actions_value, legal))
-        return self.random.choice(legal)
-
-    def _best(self, actions_value: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        """The legal action with the largest Q, or all of those that tie for it."""
-        q = actions_value[legal]
-        largest = q[q.argmax()]
-        checks.finite(largest, "Q", self.learn_step_counter)
-        return legal[q == largest]
+        s = self.check.observation(observation)
+        legal = self.check.legal_actions(action_mask)  # their numbers: with no mask, all of them
+        if self.dice.roll(self.game) < self.epsilon:
+            q = self.sess.run(self.q_eval, feed_dict={self.s: s[np.newaxis]})[0][legal]
+            best = checks.finite(q[q.argmax()], "Q", self.learn_step_counter)
+            return self.dice.pick(legal[q == best])  # a tie is broken at random
+        if self.keywords.cut_returns:  # sums of n_step rewards stop short of a random action
+            self.memory.cut_returns(self.game)
+        return self.dice.pick(legal)
 
     def store_transition(
         self,
@@ -157,103 +230,61 @@ class DeepQNetwork(NetworkState):
         action_mask_: ArrayLike | None = None,  # the actions that are legal at s_
     ) -> None:
         """Remember one step. Once the memory is full, the oldest step makes way."""
-        self._store(self.check.transition(s, a, r, s_, terminated, truncated, action_mask_))
-
-    def _store(self, step: checks.Step, game: int = 0) -> None:  # games may run side by side
-        s, a, r, s_, terminated, truncated, legal_ = step
-        self._before_storing(step, game)  # it warns of a loop's usual slips
+        s, a, r, s_, legal_ = self._check_step(s, a, r, s_, terminated, truncated, action_mask_)
         discount = 0.0 if terminated else self.gamma
-        self.memory.add(game, s, a, r, s_, discount, legal_, episode_over=terminated or truncated)
-        self._after_storing(step, game)  # it counts the step
+        episode_over = bool(terminated or truncated)
+        self.memory.add(self.game, s, a, r, s_, discount, legal_, episode_over)
+        self.memory_counter += 1
+        if episode_over:
+            self.dice.end_hold(self.game)
+        if self.keywords.fit_q_scale:
+            self._fit_q_scale(r)
 
     def learn(self, explain: bool = False) -> Update:
         """One update. With `explain`, the record also says what each rule would have done."""
         # 1. Draw a batch of past steps.
         batch = self.memory.sample(self.rng, self.batch_size, self.priority_beta)
         feed = {
-            self.s: batch.s, self.a: batch.a, self.r: batch.r, self.s_: batch.s_,
-            self.discount: batch.discount, self.legal_: batch.legal_, self.weight: batch.weight,
-            self.double: self.double_q, self.rate: self.current_learning_rate,
-        }  # fmt: skip
+            self.s: batch.s,
+            self.a: batch.a,
+            self.r: batch.r,
+            self.s_: batch.s_,
+            self.discount: batch.discount,
+            self.legal_: batch.legal_,
+            self.weight: batch.weight,
+            self.rate: self.current_learning_rate,  # self.lr, times lr_schedule's factor
+        }
 
         # 2. Bring the target net up to date, if it is time.
-        updates = self.learn_step_counter
-        replace = updates == 0 or (not self.tau and updates % self.replace_target_iter == 0)
-        if replace or self.tau:
-            self.sess.run(self.replace_target_op if replace else self.soft_update_op)
-        both_rules = self._compare_rules(feed) if explain else {}
+        if self.keywords.tau and self.learn_step_counter > 0:
+            self.sess.run(self.soft_update_op)
+        elif self.learn_step_counter % self.replace_target_iter == 0:
+            self.sess.run(self.replace_target_op)
+            self.replace_his.append(self.learn_step_counter + 1)
+        both_rules = self._ask_both_rules(feed) if explain else None
 
-        # 3. One run of the graph makes the targets, measures the cost and changes the weights.
-        shown = [self.q_eval, self.q_next, self.q_target, self.td_error, self.loss, self.mean_q]
-        *results, _ = self.sess.run([*shown, self.train_op], feed_dict=feed)
-        q_eval, q_next, q_target, td_error, cost, mean_q = results
+        # 3. Choose the rule. Both are in the graph, and only the chosen one runs.
+        if self.double_q:
+            rule = self.double_rule
+        else:
+            rule = self.natural_rule
 
-        # 4. Note the cost, and explore a little less. A breakpoint here shows every number above.
-        self._record_update(float(cost), float(mean_q))
-        self.memory.reprioritize(batch, td_error)
+        # 4. One run of the graph makes the targets, measures the cost and changes the weights.
+        wanted = [self.q_eval, self.q_next, self.mean_q, rule.q_target, rule.td_error, rule.loss]
+        results = self.sess.run([*wanted, rule.train_op], feed_dict=feed)
+        q_eval, q_next, mean_q, q_target, td_error, cost, _ = results
+
+        # 5. Count the update, and explore a little less. A breakpoint here shows every number.
+        self.cost_his.append(checks.finite(float(cost), "The cost", self.learn_step_counter + 1))
+        self.q_his.append(float(mean_q))
+        self.learn_step_counter += 1
         if self.epsilon_increment is not None:
             self.epsilon = min(self.epsilon + self.epsilon_increment, self.epsilon_max)
-        return Update(
-            *batch, q_eval, q_next, q_target, td_error, float(cost), updates + 1, self.double_q,
-            replace, q_after=self.q_values(batch.s) if explain else None, **both_rules,
-        )  # fmt: skip
-
-    # That is the whole algorithm. The rest is for many games at once, and for looking and using.
-
-    def choose_actions(
-        self, observations: ArrayLike, action_masks: ArrayLike | None = None
-    ) -> np.ndarray:
-        """`choose_action` for several games in one pass of the net. Row i is game i."""
-        actions = []
-        games = checks.per_game(q=self.q_values(observations), action_masks=action_masks)
-        for game, (actions_value, mask) in enumerate(games):
-            legal, greedy = self.check.legal_actions(mask), self.random.uniform(game) < self.epsilon
-            actions.append(
-                self.random.choice(self._best(actions_value, legal) if greedy else legal)
-            )
-        return np.array(actions)
-
-    def store_transitions(
-        self, s: ArrayLike, a: ArrayLike, r: ArrayLike, s_: ArrayLike,
-        terminated: ArrayLike | None = None, truncated: ArrayLike | None = None,
-        action_masks_: ArrayLike | None = None,
-    ) -> None:  # fmt: skip
-        """`store_transition` for several games. If any row is bad, none is stored."""
-        games = checks.per_game(
-            s=s, a=a, r=r, s_=s_, terminated=terminated, truncated=truncated, masks=action_masks_
-        )
-        for game, step in enumerate([self.check.transition(*row) for row in games]):
-            if not self.watch.is_only_a_reset(step, game):
-                self._store(step, game)
-
-    def q_values(self, observations: ArrayLike) -> np.ndarray:
-        """The eval net's values, [batch, n_actions]. Looking changes nothing."""
-        s = self.check.observations(observations)
-        return self.sess.run(self.q_eval, feed_dict={self.s: self._for_the_net(s)})[: len(s)]
-
-    def act(self, observation: object, info: object = None) -> int | np.ndarray:
-        """For use after training: the greedy action, in the problem's own terms."""
-        return greedy_action(self.q_values, self.keywords.reading, observation, info)
-
-    def _compare_rules(self, feed: dict[tf.Tensor, Any]) -> dict[str, Any]:
-        """Run the target's part of the graph with double_q off, then on, and train nothing."""
-        answers = {"q_eval_next": self.q_values(feed[self.s_])}
-        for rule, switch in (("natural", False), ("double", True)):
-            answers[f"a_{rule}"], answers[f"target_{rule}"] = self.sess.run(
-                [self.a_, self.q_target], feed_dict={**feed, self.double: switch}
-            )
-        return answers
-
-    def plot_cost(self, path: str | PathLike[str] | None = None) -> None:
-        """Show the cost of each update, or save the picture to `path`."""
-        show_history(self.cost_his, "cost", path)
-
-    def plot_q(self, path: str | PathLike[str] | None = None) -> None:
-        """Show the mean max Q of each update's batch, or save the picture to `path`."""
-        show_history(self.q_his, "q", path)
+        if self.keywords.prioritized:  # surprising steps will be drawn more often
+            self.memory.reprioritize(batch, td_error)
+            increment = self.keywords.priority_beta_increment or 0.0
+            self.priority_beta = min(self.priority_beta + increment, 1.0)
+        return self._as_a_record(batch, q_eval, q_next, q_target, td_error, both_rules)
 
 
-def __getattr__(name: str) -> NoReturn:  # for `from RL_brain import DoubleDQN`, and its like
-    if "DQN" in name and name in TUTORIAL_NAMES:
-        raise ImportError(f"There is no {name}. {TUTORIAL_NAMES[name]}")
-    raise AttributeError(f"module 'RL_brain' has no attribute {name!r}")
+__getattr__ = missing_class  # it says what to write in place of the tutorial's DoubleDQN

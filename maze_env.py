@@ -51,9 +51,8 @@ class MazeEnv(gym.Env[np.ndarray, np.int64]):
         self.time_limit = max(self.shape) if random_starts else max(100, 4 * math.prod(self.shape))
         self.action_space = gym.spaces.Discrete(len(MOVES))
         extent = max(1.0, self.shape[1] / self.shape[0])
-        self.observation_space = gym.spaces.Box(
-            -extent, extent, self.observe(self.start).shape, np.float32
-        )
+        self.n_features = len(self.observe(self.start))
+        self.observation_space = gym.spaces.Box(-extent, extent, (self.n_features,), np.float32)
         self._check = Checks((2,), len(MOVES))
 
     def set_layout(self, layout: Layout) -> None:

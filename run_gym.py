@@ -1,53 +1,35 @@
 """Train a DQN on a problem of your own, or on any Gymnasium environment with discrete actions.
-This is the script to copy.
-
-    python run_gym.py my_problem.py:MyProblem
-    python run_gym.py Acrobot-v1
-"""
-
-from dataclasses import dataclass
-from typing import Any
+This is the script to copy. Run it as: python run_gym.py my_problem.py:MyProblem"""
 
 from dqnlab.api import Lesson, Log, Problem, ProblemJudge, ProblemSettings, RewardNoise, run_lesson
 from RL_brain import DeepQNetwork
 
 
-@dataclass(kw_only=True)
-class Settings(ProblemSettings):
-    """Train a DQN on a problem. Exploration and the learning rate fall in step with --steps."""
-
-    # One set of values serves every problem. docs/results.md shows how well they do.
-    steps: int = 150_000
-    reward_decay: float = 0.99
-    hidden: tuple[int, ...] = (64, 64, 64)
-    learning_rate: float = 0.002
-    learn_every: int = 4
-    batch_size: int = 64
-    replace_target_iter: int = 50
-    double_q: bool = True
-    dueling: bool = True
-    value_scale: float = 10
-    n_step: int = 3
-    cut_returns: bool = True
-    hold: int = 50
-    input_squash: float | None = 2
-    fit_q_scale: bool = True
-
-    @classmethod
-    def defaults_for(cls, given: dict[str, Any]) -> dict[str, Any]:
-        steps = cls.from_saved(given).steps
-        sizes = dict(
-            learn_after=min(steps // 10, 1_000),
-            memory_size=min(max(steps, 100_000), 500_000),
-            check_every=max(steps // 30, 200),
-            test_every=max(steps // 30, 200),
-        )
-        return cls.scheduled({**sizes, **given}, explore_for=0.3, slow_down_from=0.2)
+class Settings(ProblemSettings):  # one set of values serves every problem: see docs/results.md
+    double_q = True
+    dueling = True
+    value_scale = 10  # a factor on the dueling net's value head
+    n_step = 3  # real rewards to add up in a target...
+    cut_returns = True  # ...unless a random action comes first
+    hold = 50  # a random action may last this many steps
+    hidden = (64, 64, 64)
+    input_squash = 2  # larger inputs grow only as their logarithm
+    fit_q_scale = True  # follow the size of the rewards
+    optimizer = "adam"
+    learning_rate = 0.002
+    reward_decay = 0.99
+    e_greedy = 0.9
+    batch_size = 64
+    replace_target_iter = 50
+    learn_every = 4
+    steps = 150_000
+    # Four more follow the steps, unless you add a line for them. For 150,000 steps, learn_after is
+    # 1,000 and memory_size is 150,000. e_greedy_increment reaches e_greedy at 30% of the run, and
+    # lr_schedule falls from 1 to 0.02 over its last 80%.
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
-    # However it was written, this problem gives vectors or images, and takes actions from 0.
-    problem = log.keep_open(Problem(settings))
+    problem = log.keep_open(Problem(settings))  # it gives vectors or images; actions are 0, 1...
     judge = ProblemJudge(settings, problem, log.checkpoint)  # it first plays a little at random
     RL = DeepQNetwork(**judge.sizes_and_scaling, **settings.for_agent())
     env = log.track(RewardNoise(problem, settings.reward_noise))
@@ -71,10 +53,6 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     return RL
 
 
-LESSON = Lesson(
-    "train", Settings, train, ProblemJudge, DeepQNetwork, without_stop=dict(stop_above=None),
-    without_tests=dict(test_every=None), comparison_steps=30_000,
-)  # fmt: skip
-
+LESSON = Lesson("train", Settings, train, ProblemJudge, DeepQNetwork, **Settings.for_lesson())
 if __name__ == "__main__":
     run_lesson(LESSON)

@@ -4,45 +4,25 @@ No reward here is above 0, and upright and still is worth exactly 0. So any Q ab
 high, which makes this the plainest place to see overestimation. `double_dqn.py` runs it in pairs.
 """
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
-
-from dqnlab.api import (
-    AgentSettings,
-    Lesson,
-    Log,
-    PendulumJudge,
-    RewardNoise,
-    make_pendulum,
-    run_lesson,
-    valid,
-)
+from dqnlab.api import Lesson, Log, PendulumSettings, RewardNoise, make_pendulum, run_lesson
 from RL_brain import DeepQNetwork
 
 
-@dataclass(kw_only=True)
-class Settings(AgentSettings):
-    """Train a DQN on Pendulum-v1. Presets: default, tutorial."""
-
-    presets = {"tutorial": dict(resets=False, steps=23_000)}
-
-    actions: Annotated[int, valid.whole(2, valid.MOST_ACTIONS)] = 11
-    """The number of torques, evenly spaced from -2 to 2."""
-    resets: bool = True
-    """Start afresh every 200 steps. The tutorial never does."""
-
-    steps: int = 15_000
-    learn_after: int = 3_000
-    hidden: tuple[int, ...] = (20,)
-    optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop"
-    learning_rate: float = 0.005
-    e_greedy_increment: float | None = 0.001
-    memory_size: int = 3_000
-    replace_target_iter: int = 200
-
-
-def make_judge(settings: Settings) -> PendulumJudge:
-    return PendulumJudge(settings.actions, settings)
+class Settings(PendulumSettings):  # each line is also a flag: python run_pendulum.py --double-q
+    double_q = False  # try True, and compare the two runs' bias
+    actions = 11  # torques, from -2 to 2
+    steps = 15_000
+    hidden = (20,)
+    optimizer = "rmsprop"
+    learning_rate = 0.005
+    reward_decay = 0.9
+    e_greedy = 0.9
+    e_greedy_increment = 0.001
+    memory_size = 3_000
+    batch_size = 32
+    replace_target_iter = 200
+    learn_after = 3_000
+    learn_every = 1
 
 
 def train(settings: Settings, log: Log) -> DeepQNetwork:
@@ -51,7 +31,7 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     RL = DeepQNetwork(n_actions=settings.actions, n_features=3, **settings.for_agent())
 
     observation, _ = env.reset(seed=settings.seeds.training)
-    for step in log.steps(RL, make_judge(settings)):
+    for step in log.steps(RL, settings.judge()):
         action = RL.choose_action(observation)
         observation_, reward, terminated, truncated, _ = env.step(action)
         RL.store_transition(observation, action, reward, observation_, terminated, truncated)
@@ -65,7 +45,6 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     return RL
 
 
-LESSON = Lesson("pendulum", Settings, train, make_judge, DeepQNetwork)
-
+LESSON = Lesson("pendulum", Settings, train, Settings.judge, DeepQNetwork, **Settings.for_lesson())
 if __name__ == "__main__":
     run_lesson(LESSON)

@@ -22,10 +22,10 @@ def nodes(file: str, kind: type) -> list:
 def reading(_: Path) -> dict[str, str]:
     methods = {x.name: lines("RL_brain.py", x.body) for x in nodes("RL_brain.py", ast.FunctionDef)}
     names = list(methods)
-    plain = sum(map(methods.get, names[names.index("_build_graph") : names.index("learn") + 1]))
+    plain = sum(map(methods.get, names[names.index("network") : names.index("learn") + 1]))
     whole = len((ROOT / "RL_brain.py").read_text("utf-8").splitlines())
     loop = lines("run_maze.py", nodes("run_maze.py", ast.For))
     return {
         "reading": f"One update is {loop + plain} lines in 2 files: {loop} in the maze's loop, and "
-        f"{plain} in `RL_brain.py` from `_build_graph` to `learn`. The file has {whole} lines."
+        f"{plain} in `RL_brain.py` from `network` to `learn`. The file has {whole} lines."
     }

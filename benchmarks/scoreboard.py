@@ -25,6 +25,7 @@ import pong
 import reading
 import seeds
 import speed
+import toggle
 import untuned
 from common import peer
 
@@ -36,7 +37,8 @@ PARTS = {
     part.__name__: part
     for part in (
         *(speed.small_net, launch.launch, speed.book, speed.large_memory),
-        *(comparisons.double, comparisons.known_cases, seeds.lessons, seeds.gym_tasks),
+        *(comparisons.double, comparisons.known_cases, seeds.lessons, toggle.toggle),
+        seeds.gym_tasks,
         *(kills.kills, memory.memory, mutants.mutants, reading.reading),
         *(untuned.optimum, untuned.ablations, untuned.optimum_peer, untuned.mazes),
         *(comparisons.study, comparisons.false_claims, course.course),

@@ -3,8 +3,8 @@
     uv run docs/make_pictures.py [NAME...]
 
 The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
-others are `classroom` (needs Xvfb and xdotool; it takes by-hand.png too), `graph` (needs Chromium),
-and those that a long benchmark draws: `pong`, `atari`, `pixel_bias` and `book_run`.
+others are `toggle`, `classroom` (needs Xvfb and xdotool; it takes by-hand.png too), `graph` (needs
+Chromium), and those that a long benchmark draws: `pong`, `atari`, `pixel_bias` and `book_run`.
 Runs are kept in runs/pictures; delete that folder after changing the code.
 """
 
@@ -45,6 +45,14 @@ def pong() -> None:
     shutil.copy("pong.gif", PICTURES)
 
 
+def toggle() -> None:
+    for name in ("natural", "double"):
+        from_a_command(name, set())
+    Path("runs/toggle.png").unlink(missing_ok=True)
+    main([*command_named("toggle.png"), "--no-show"])
+    keep(Path("runs/toggle.png"), "toggle.png")
+
+
 def keep(source: Path, name: str) -> None:
     """With 256 colours, a plot looks the same and is a third of the size."""
     image = Image.open(source).convert("RGB")
@@ -63,6 +71,7 @@ if __name__ == "__main__":
     del wanted["by-hand"]  # `classroom` takes it
     special = {
         "pong": pong,
+        "toggle": toggle,
         "classroom": lambda: classroom(PICTURES),
         "graph": lambda: graph(PICTURES),
         **{part: partial(benchmark, part) for part in ("atari", "pixel_bias", "book_run")},

@@ -1,27 +1,25 @@
 """Write the table of keywords in reference.md from their declarations."""
 
-import ast
 import dataclasses
 import inspect
-import itertools
 import re
 from pathlib import Path
 
-from dqnlab.settings import keywords
+from dqnlab.settings import source, valid
+from dqnlab.settings.keywords import Hyperparameters, Keywords
 from RL_brain import DeepQNetwork
 
 PAGE = Path(__file__).with_name("reference.md")
 
 
 def keyword_table() -> str:
-    meaning = {}
-    for kind in reversed(keywords.Keywords.__mro__[:3]):
-        body = ast.parse(inspect.getsource(kind)).body[0].body
-        for field, after in itertools.pairwise(body):
-            if isinstance(field, ast.AnnAssign):
-                meaning[field.target.id] = " ".join(after.value.value.split())
-    defaults = {field.name: field.default for field in dataclasses.fields(keywords.Keywords)}
-    by_position = [name for name in inspect.signature(DeepQNetwork).parameters if name in meaning]
+    meaning = {
+        x.name: x.help for kind in (Hyperparameters, Keywords) for x in source.lines_of(kind)
+    }
+    signature = inspect.signature(DeepQNetwork.__init__).parameters.values()
+    by_position = [x.name for x in signature if x.name in meaning]
+    own = {x.name: x.default for x in signature if x.default is not x.empty}
+    defaults = {**valid.defaults(Keywords), **own}
     rows = ["| parameter | default | meaning |", "|---|---|---|"]
     for name in dict.fromkeys([*by_position, *meaning]):
         default = "" if defaults[name] is dataclasses.MISSING else f"`{defaults[name]!r}`"

@@ -60,7 +60,7 @@ def graph(pictures: Path) -> None:
         time.sleep(5)
         flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync "
         flags += "--disable-background-networking --disable-component-update --hide-scrollbars "
-        flags += "--window-size=1400,900 --virtual-time-budget=30000"
+        flags += "--window-size=1400,900 --force-device-scale-factor=2 --virtual-time-budget=30000"
         flags += " --no-sandbox" * (os.geteuid() == 0)
         command = [
             shutil.which("chromium") or "chromium",
@@ -72,4 +72,4 @@ def graph(pictures: Path) -> None:
             check=True,
             capture_output=True,
         )
-    Image.open(pictures / "graph.png").crop((352, 70, 1400, 400)).save(pictures / "graph.png")
+    Image.open(pictures / "graph.png").crop((704, 140, 2200, 820)).save(pictures / "graph.png")

@@ -17,12 +17,20 @@ from dqnlab.measure.cartpole import CartPoleJudge
 from dqnlab.measure.grids import LakeJudge, MazeJudge
 from dqnlab.measure.pendulum import PendulumJudge
 from dqnlab.measure.problems import ProblemJudge
+from dqnlab.presets import (
+    AtariSettings,
+    CartPoleSettings,
+    LakeSettings,
+    MazeSettings,
+    PendulumSettings,
+)
 from dqnlab.settings import valid
 from dqnlab.settings.lessons import AgentSettings, ProblemSettings, TableSettings
 
-__all__ = [  # noqa: RUF022 (what every lesson uses comes first)
-    "AgentSettings", "Lesson", "Log", "RewardNoise", "run_lesson", "valid",
-    "AtariJudge", "CartPoleJudge", "ProblemJudge", "LakeJudge", "MazeJudge", "PendulumJudge",
-    "Games", "TableSettings", "TableState", "Update", "open_classroom", "TutorialReward",
-    "is_book_pong", "is_sparse", "make_pendulum", "require_gpu", "Problem", "ProblemSettings",
-]  # fmt: skip
+__all__ = ["AgentSettings", "Lesson", "Log", "RewardNoise", "Update", "run_lesson", "valid"]
+__all__ += ["Problem", "ProblemJudge", "ProblemSettings"]
+__all__ += ["LakeJudge", "LakeSettings", "TableSettings", "TableState"]
+__all__ += ["MazeJudge", "MazeSettings", "open_classroom"]
+__all__ += ["CartPoleJudge", "CartPoleSettings", "TutorialReward"]
+__all__ += ["PendulumJudge", "PendulumSettings", "make_pendulum"]
+__all__ += ["AtariJudge", "AtariSettings", "Games", "is_book_pong", "is_sparse", "require_gpu"]

@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 from dqnlab.agent.interface import Agent
 from dqnlab.log import Log
 from dqnlab.measure.judge import Judge
-from dqnlab.settings.lessons import RunSettings, Values
+from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings.valid import Values
 
 S = TypeVar("S", bound=RunSettings)
 
@@ -27,6 +28,7 @@ class Lesson(Generic[S]):
     without_tests: Values = field(default_factory=dict)
     comparison_steps: int | None = None  # None keeps the lesson's own
     slow: bool = False  # then it has fewer seeds, and says first how long it will take
+    comparison: str = ""  # the flags of `dqnlab double` that show what `double_q` does in this task
 
 
 AnyLesson = Lesson[Any]  # a lesson with any kind of settings

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any, NamedTuple, SupportsFloat, TypeVar
 
@@ -68,6 +68,7 @@ class Log:
         self.best_score, self.best_step = -math.inf, 0
         self.final_tests: list[float] = []
         self.changes: list[str] = []  # what was changed in mid-run
+        self.notes: list[str] = []  # for the run's first lines
         self.stopped = False  # by the user
         self.over = False  # the lesson has reached its mark
         self.started = False
@@ -274,8 +275,8 @@ class Log:
             "seconds": self.seconds,
         }
 
-    def set_state(self, state: Data) -> None:
-        self.agent.set_state(state["agent"])
+    def set_state(self, state: Data, edited: Collection[str]) -> None:
+        self.agent.set_state(state["agent"], edited)
         for name, rows in self.curves.rows.items():
             rows[:] = map(tuple, state["tables"][name].tolist())
         for name in COUNTERS:

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
+from dqnlab.probes import stock_q
+
 Data = dict[str, Any]
 # Settings that format 2 added, with the values under which a run goes on as it began.
 ADDED_IN_2 = {
@@ -15,15 +19,21 @@ ADDED_IN_2 = {
 
 def upgrade_archive(version: int, kind: str, data: Data) -> Data:
     """`kind` is that of an .npz file."""
-    if version >= 2:
+    if kind == "checkpoint" and "variables" in data["agent"]:
+        return {**data, "agent": upgrade_archive(version, "DeepQNetwork", data["agent"])}
+    if kind != "DeepQNetwork" or "made_by" in data:
         return data
-    if kind == "checkpoint":
-        is_net = "variables" in data["agent"]
-        return {**data, "agent": upgrade_archive(version, "DeepQNetwork" * is_net, data["agent"])}
-    if kind == "DeepQNetwork":
-        schedule = data["keywords"].get("lr_schedule") or []
-        return {**data, "keywords": {**ADDED_IN_2, **data["keywords"], "lr_schedule": schedule}}
-    return data
+    keywords, now = data["keywords"], data["attributes"]
+    if version == 1:
+        keywords = {**ADDED_IN_2, **keywords, "lr_schedule": keywords.get("lr_schedule") or []}
+    replaces = np.arange(now["learn_step_counter"])[:: now["replace_target_iter"]] + 1
+    return {
+        **data,
+        "keywords": keywords,
+        "made_by": {"class": "DeepQNetwork"},
+        "probe_q": stock_q(keywords, data["variables"]),
+        "replace_his": replaces[:1] if keywords["tau"] else replaces,
+    }
 
 
 def upgrade_settings(saved: Data) -> Data:

@@ -16,6 +16,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 
 from dqnlab import archive
 from dqnlab.__main__ import main
+from dqnlab.envs import loading
 
 ROOT = Path(__file__).parent.parent
 TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # v3 or v4
@@ -64,6 +65,25 @@ def train(name, flags="", out="run", file=AS_WRITTEN):
     """`dqnlab train` on a class of that file, for 4,000 steps unless the flags say otherwise."""
     main(["train", f"{file}:{name}", "--steps", "4000", *flags.split(), "--out", out])
     return summary(out)
+
+
+def copy_of(script, *edits, name="mine.py"):
+    """A learner's copy of one of our files, with each (old, new) edit made in it."""
+    source = (ROOT / script).read_text("utf-8")
+    for old, new in edits:
+        assert source.count(old) == 1, old
+        source = source.replace(old, new)
+    Path(name).write_text(source, "utf-8")
+    return name
+
+
+def run_script(file, flags):
+    """As `python FILE FLAGS` would, but in this process."""
+    loading.forget_files()
+    script = loading.run_file(Path(file).resolve())
+    if hasattr(script, "main"):
+        return script.main(flags.split())
+    script.run_lesson(script.LESSON, flags.split())
 
 
 def events(folder):

@@ -1,155 +1,168 @@
-"""The parts of `DeepQNetwork` that are not the algorithm: its counters, and its saved state."""
+"""The parts of `DeepQNetwork` that are not the algorithm: its checks, its session, parallel games,
+pictures and saving."""
 
 from __future__ import annotations
 
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, SupportsFloat
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from dqnlab.agent import checks, device, saving
-from dqnlab.agent.exploration import RandomChoices
-from dqnlab.agent.frames import FrameMemory
+from dqnlab.agent import checks, device, saving, variants
+from dqnlab.agent.exploration import Dice
+from dqnlab.agent.frames import empty_memory
+from dqnlab.agent.layers import Layers, check_losses
 from dqnlab.agent.loops import LoopWatch
-from dqnlab.agent.memory import Memory
+from dqnlab.agent.memory import Batch, Memory
+from dqnlab.agent.scale import QScale, assign, shrink_last_layer
 from dqnlab.agent.tf1 import setting_up, tf
+from dqnlab.agent.update import BothRules, Rule, Update
 from dqnlab.archive import Data
+from dqnlab.envs.reading import greedy_action
 from dqnlab.errors import DivergedError
 from dqnlab.events import EventFile
-from dqnlab.settings import valid
-from dqnlab.settings.keywords import TUTORIAL_NAMES, Keywords
+from dqnlab.plots import history
+from dqnlab.probes import probe_inputs
+from dqnlab.settings.keywords import ADJUSTABLE, NAMES, TUTORIAL_NAMES, Keywords
+from dqnlab.settings.valid import Values
 
-# What may have changed since the constructor, by learning or by the user's hand.
-ATTRIBUTES = {  # each with the keyword that it starts from
-    **{"lr": "learning_rate", "gamma": "reward_decay", "epsilon_max": "e_greedy"},
-    **{"epsilon": "", "epsilon_increment": "e_greedy_increment", "learn_step_counter": ""},
-    **{x: x for x in ("replace_target_iter", "batch_size", "double_q", "priority_beta")},
-}
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from dqnlab.agent.session import NetSession
 
 
 class NetworkState(ABC):
-    """All that a `DeepQNetwork` holds. It neither acts nor learns: `RL_brain.py` does that."""
+    """It neither acts nor learns. `RL_brain.py` does that, and sets the attributes named here."""
 
     kind: ClassVar[str] = "DeepQNetwork"
-    sess: tf.Session
+    n_actions: int
+    n_features: Any  # a whole number, or an image's shape
+    lr: float
+    gamma: float
+    epsilon: float
+    epsilon_max: float
+    epsilon_increment: float | None
+    replace_target_iter: int
+    memory_size: int
+    batch_size: int
+    double_q: bool
+    priority_beta: float
+    keywords: Keywords
+    rng: np.random.Generator
+    dice: Dice
+    memory: Memory
+    memory_counter: int
+    learn_step_counter: int
+    cost_his: list[float]
+    q_his: list[float]
+    replace_his: list[int]
     s: tf.Tensor
     s_: tf.Tensor
     q_eval: tf.Tensor
     q_next: tf.Tensor
+    q_eval_: tf.Tensor
+    natural_rule: Rule
+    double_rule: Rule
     replace_target_op: tf.Operation
 
-    def __init__(self, keywords: Keywords) -> None:
-        self.keywords = k = keywords
-        self.n_actions, self.n_features = k.n_actions, k.n_features if k.images else k.n_features[0]
-        self.lr, self.gamma, self.double_q = k.learning_rate, k.reward_decay, k.double_q
-        self.epsilon_max, self.epsilon_increment = k.e_greedy, k.e_greedy_increment
-        self.epsilon = k.e_greedy if k.e_greedy_increment is None else 0.0
-        self.replace_target_iter, self.tau = k.replace_target_iter, k.tau
-        self.memory_size, self.batch_size = k.memory_size, k.batch_size
-        self.priority_beta = k.priority_beta
-        self.memory_counter = self.learn_step_counter = 0
-        self.restart_step = self.restart_update = 0  # those two, at the last `restart`
-        self.largest_reward = 0.0
-        self.cost_his: list[float] = []  # one entry per update
-        self.q_his: list[float] = []  # the batch's mean of max Q(s), one entry per update
+    # These are set here.
+    sess: NetSession
+    device: str
+    check: checks.Checks
+    watch: LoopWatch
+    game: int = 0  # which of several parallel games is being served
+    restart_step: int = 0  # the two counters, at the last `restart`
+    restart_update: int = 0
+    largest_reward: float = 0.0
+    _call: variants.Call
+    _layers: Layers
+    _q_scale: QScale
+    _is_loaded: bool = False
 
-        self.rng = np.random.default_rng(k.seed)  # for the first weights, batches and actions
-        self.random = RandomChoices(self.rng, k.hold)  # the actions' share of it
-        self.check = checks.Checks(k.n_features, k.n_actions, k.image_dtype)
-        self.watch = LoopWatch()
-        self.memory = self._empty_memory()
-
-    def _empty_memory(self) -> Memory:
-        k = self.keywords
-        ring = FrameMemory if k.images else Memory
-        return ring(
-            k.memory_size,
-            k.n_features,
-            k.n_actions,
-            k.n_step,
-            k.prioritized,
-            k.q_scale,
-            k.image_dtype,
-        )
+    def __new__(cls, *arguments: object, **keywords: object) -> Self:
+        agent = super().__new__(cls)
+        agent._call = variants.Call(arguments, keywords)  # `load` makes the same call
+        return agent
 
     @abstractmethod
-    def _build_graph(self) -> None: ...
+    def _q(self, x: tf.Tensor) -> tf.Tensor: ...
+    @abstractmethod
+    def q_values(self, observations: ArrayLike) -> np.ndarray: ...
+    @abstractmethod
+    def choose_action(self, observation: ArrayLike, action_mask: Any = None) -> int: ...
+    @abstractmethod
+    def store_transition(self, *step: Any, **keywords: Any) -> None: ...
 
-    def _start_session(self, output_graph: bool | str | PathLike[str] = False) -> None:
-        with setting_up(), tf.Graph().as_default() as graph:
-            from dqnlab.agent.session import Session  # importing it starts TensorFlow
+    # ------------------------------------------------------------------ for the constructor
 
-            self.device = device.best_device(self.keywords.images)
-            with tf.device(self.device):
-                self._build_graph()
-                config = device.session_config(
-                    self.device, self.keywords.images, self.keywords.threads
-                )
-                self.sess = Session(graph, config)
-                self.sess.run(tf.global_variables_initializer())
-        if output_graph:
-            EventFile(
-                Path("logs" if output_graph is True else output_graph), self.graph_bytes()
-            ).close()
+    def _check_keywords(self, **others: object) -> Keywords:
+        """Those that the constructor has made attributes, and the others, as one checked record."""
+        names = {**ADJUSTABLE, **{x: x for x in ("n_actions", "n_features", "memory_size")}}
+        held = {keyword: vars(self)[name] for keyword, name in names.items() if name in vars(self)}
+        k = Keywords.read({**others, **held})
+        vars(self).update({names[keyword]: vars(k)[keyword] for keyword in held})
+        self.n_features = k.n_features if k.images else k.n_features[0]
+        return k
 
-    def _for_the_net(self, batch: np.ndarray) -> np.ndarray:
-        """The batch as it is, except that a conv net gets a lone image twice.
+    @contextmanager
+    def _new_graph_then_session(self, output_graph: bool | str | PathLike[str]) -> Iterator[None]:
+        k = self.keywords
+        self.check, self.watch = (
+            checks.Checks(k.n_features, k.n_actions, k.image_dtype),
+            LoopWatch(),
+        )
+        with setting_up():
+            from dqnlab.agent.session import NetSession  # importing it starts TensorFlow
 
-        For a batch of one, TensorFlow asks oneDNN for a layout that has no quick kernel on a
-        processor without AVX-512. There, one image takes a hundred times as long as two.
-        """
-        return batch.repeat(2, axis=0) if self.keywords.conv and len(batch) == 1 else batch
+            self.device, graph = device.best_device(k.images), tf.Graph()
+        graph.seed = k.seed  # for the first values of weights that a user adds
+        with setting_up(users_code=True), graph.as_default(), tf.device(self.device):
+            self._layers, self._q_scale = Layers(k, self.rng), QScale(k)
+            with variants.explaining_slips(self):
+                yield
+            check_losses([self.natural_rule.loss, self.double_rule.loss])
+            with setting_up():
+                config = device.session_config(self.device, k.images, k.threads)
+                self.sess = NetSession(config, self.s, self.q_eval, has_conv=k.images)
+                self.sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+        if output_graph and not self._is_loaded:  # a stranger's file must not choose where we write
+            folder = Path("logs" if output_graph is True else output_graph)
+            EventFile(folder, self.graph_bytes()).close()
 
-    def _before_storing(self, step: checks.Step, game: int) -> None:
-        self.watch.warn_of_slips(step, game, self.memory.jumps(game, step.s))
-        if self.keywords.cut_returns and self.random.latest.pop(game, 0) >= self.epsilon:
-            self.memory.cut_returns(game)  # the action was random, so earlier rows stop short of it
+    # ------------------------------------------------------------------ for storing and learning
 
-    def _after_storing(self, step: checks.Step, game: int) -> None:
-        self.memory_counter += 1
-        if step.terminated or step.truncated:
-            self.random.end_episode(game)
-        if self.keywords.fit_q_scale:
-            self.largest_reward = largest = max(self.largest_reward, abs(step.r))
-            scale = self.keywords.q_scale
-            if largest > 200 * scale:
-                self._change_q_scale(largest / 20)
-            elif 0 < largest < scale / 10 and self.learn_step_counter:
-                self._change_q_scale(largest)
+    def _check_step(
+        self, s: object, a: object, r: SupportsFloat, s_: object, *ending_and_mask: object
+    ) -> tuple[np.ndarray, int, float, np.ndarray, np.ndarray]:
+        """Clean `s`, `a`, `r`, `s_` and `legal_`, and a warning if the loop has a slip."""
+        step = self.check.transition(s, a, r, s_, *ending_and_mask)
+        self.watch.warn_of_slips(step, self.game, self.memory.jumps(self.game, step.s))
+        return step.s, step.a, step.r, step.s_, step.legal_
 
-    def _change_q_scale(self, scale: float) -> None:
-        """Build the graph anew. If the scale grows, the last layer shrinks, so Q stays as it was.
-        If it falls, what the net has learned so far is noise, and may as well fall with it."""
-        state, factor = self.get_state(memory=False), min(self.keywords.q_scale / scale, 1)
-        last_layer = len(self.keywords.conv or ()) + len(self.keywords.hidden) + 1
-        for name, value in state["variables"].items():
-            if name.endswith((f"/w{last_layer}", f"/b{last_layer}")):
-                state["variables"][name] = value * factor
-        self.keywords.q_scale = min(max(scale, 1e-15), 1e15)
+    def _fit_q_scale(self, reward: float) -> None:
+        """If the scale grows, the last layer shrinks, so Q stays as it was. If it falls, what the
+        net has learned so far is noise, and may as well fall with it."""
+        self.largest_reward = largest = max(self.largest_reward, abs(reward))
+        scale = self.keywords.q_scale
+        if largest > 200 * scale:
+            for q in (self.q_eval, self.q_next):
+                shrink_last_layer(self.sess, q, scale / (largest / 20))
+            self._set_q_scale(largest / 20)
+        elif 0 < largest < scale / 10 and self.learn_step_counter:
+            self._set_q_scale(largest)
+
+    def _set_q_scale(self, scale: float) -> None:
+        self.keywords.q_scale = scale = min(max(scale, 1e-15), 1e15)
+        self._q_scale.set(self.sess, scale)
         if self.memory.priorities:
             self.memory.priorities.unit = scale
-        self._start_session()
-        self.set_weights(state)
-        self.rng.bit_generator.state = state["rng"]
-
-    def restart(self) -> None:
-        """Draw new weights, and begin the optimizer and `lr_schedule` again. The memory is emptied,
-        or it would teach the old habits. The counters and curves go on."""
-        self.memory = self._empty_memory()
-        variables = self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
-        self.sess.run([variable.initializer for variable in variables])
-        self.sess.run(self.replace_target_op)
-        self.restart_step, self.restart_update = self.memory_counter, self.learn_step_counter
-
-    def _record_update(self, cost: float, mean_q: float) -> None:
-        checks.finite(cost, "The cost", self.learn_step_counter + 1)
-        self.cost_his.append(cost)
-        self.q_his.append(mean_q)
-        self.learn_step_counter += 1
-        if increment := self.keywords.priority_beta_increment:
-            self.priority_beta = min(self.priority_beta + increment, 1.0)
 
     @property
     def current_learning_rate(self) -> float:
@@ -159,9 +172,113 @@ class NetworkState(ABC):
         done = self.learn_step_counter - self.restart_update
         return self.lr * float(np.interp(done, updates, factors))
 
+    def _ask_both_rules(self, feed: dict[tf.Tensor, Any]) -> BothRules:
+        """Run both targets' parts of the graph, and train nothing."""
+        wanted = [self.q_eval_, self.natural_rule.q_target, self.double_rule.q_target]
+        return BothRules(*self.sess.run(wanted, feed_dict=feed))
+
+    def _as_a_record(
+        self,
+        batch: Batch,
+        q_eval: np.ndarray,
+        q_next: np.ndarray,
+        q_target: np.ndarray,
+        td_error: np.ndarray,
+        both_rules: BothRules | None,
+    ) -> Update:
+        number, cost = self.learn_step_counter, self.cost_his[-1]
+        replaced = self.replace_his[-1:] == [number]
+        update = Update(
+            *batch, q_eval, q_next, q_target, td_error, cost, number, self.double_q, replaced
+        )
+        if both_rules:
+            update.add_explanation(both_rules, q_after=self.q_values(batch.s))
+        return update
+
+    def restart(self) -> None:
+        """Draw new weights, and begin the optimizer and `lr_schedule` again. The memory is emptied,
+        or it would teach the old habits. The counters and curves go on."""
+        self.memory = empty_memory(self.keywords)
+        self.sess.run([variable.initializer for variable in self._variables.values()])
+        self.sess.run(self.replace_target_op)
+        self.restart_step, self.restart_update = self.memory_counter, self.learn_step_counter
+
+    # ------------------------------------------------------------------ parallel games
+
+    def choose_actions(
+        self, observations: ArrayLike, action_masks: ArrayLike | None = None
+    ) -> np.ndarray:
+        """`choose_action` for each game, with one pass of the net for all. Row i is game i."""
+        s, actions = self.check.observations(observations), []
+        games = checks.per_game(s=s, q=self.sess.run(self.q_eval, {self.s: s}), masks=action_masks)
+        try:
+            for self.game, (row, q, mask) in enumerate(games):
+                self.sess.known = row.tobytes(), q[np.newaxis]
+                given = () if mask is None else (mask,)
+                actions.append(self.choose_action(row, *given))
+        finally:
+            self.game, self.sess.known = 0, None
+        return np.array(actions)
+
+    def store_transitions(
+        self,
+        s: ArrayLike,
+        a: ArrayLike,
+        r: ArrayLike,
+        s_: ArrayLike,
+        terminated: ArrayLike | None = None,
+        truncated: ArrayLike | None = None,
+        action_masks_: ArrayLike | None = None,
+    ) -> None:
+        """`store_transition` for each game. If any row is bad, none is stored."""
+        games = checks.per_game(
+            s=s, a=a, r=r, s_=s_, terminated=terminated, truncated=truncated, masks=action_masks_
+        )
+        try:
+            for self.game, step in enumerate([self.check.transition(*row) for row in games]):
+                if not self.watch.is_only_a_reset(step, self.game):
+                    self.store_transition(*(step[:-1] if action_masks_ is None else step))
+        finally:
+            self.game = 0
+
+    # ------------------------------------------------------------------ looking and using
+
+    def act(self, observation: object, info: object = None) -> int | np.ndarray:
+        """For use after training: the greedy action, in the problem's own terms."""
+        return greedy_action(self.q_values, self.keywords.reading, observation, info)
+
+    def plot_cost(
+        self, path: history.File = None, ax: Axes | None = None, label: str | None = None
+    ) -> Axes:
+        """Draw each update's cost, and mark the replaces. `plot_q` says where it goes."""
+        with history.picture("cost", path, ax, label) as ax:
+            history.draw_cost(ax, self.cost_his, self.replace_his, label or self.rule_name)
+        return ax
+
+    def plot_q(
+        self, path: history.File = None, ax: Axes | None = None, label: str | None = None
+    ) -> Axes:
+        """Draw the mean max Q of each update's batch, on `ax` if there is one. A `path` saves the
+        picture. With no argument it is shown at once, and otherwise by your own `plt.show()`."""
+        with history.picture("q", path, ax, label) as ax:
+            history.draw_q(ax, self.q_his, label or self.rule_name)
+        return ax
+
+    @property
+    def rule_name(self) -> str:
+        return "double DQN" if self.double_q else "natural DQN"
+
+    @property
+    def q_target(self) -> tf.Tensor:
+        return (self.double_rule if self.double_q else self.natural_rule).q_target
+
+    @property
+    def loss(self) -> tf.Tensor:
+        return (self.double_rule if self.double_q else self.natural_rule).loss
+
     @property
     def updates_to_replace(self) -> int | None:
-        return None if self.tau else -self.learn_step_counter % self.replace_target_iter
+        return None if self.keywords.tau else -self.learn_step_counter % self.replace_target_iter
 
     @property
     def q(self) -> NoReturn:
@@ -172,6 +289,11 @@ class NetworkState(ABC):
     def graph_bytes(self) -> bytes:
         return bytes(self.sess.graph.as_graph_def(add_shapes=True).SerializeToString())
 
+    def present_keywords(self) -> Values:
+        """The constructor's keywords, as the attributes now have them."""
+        now = {**vars(self.keywords), **{x: getattr(self, name) for x, name in ADJUSTABLE.items()}}
+        return now if self.epsilon_increment is not None else {**now, "e_greedy": self.epsilon}
+
     # ------------------------------------------------------------------ saving
 
     def save(self, path: str | PathLike[str], memory: bool = True) -> None:
@@ -179,57 +301,86 @@ class NetworkState(ABC):
         saving.write_agent(path, self.kind, self.get_state(memory))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        """The agent in a file that `save` wrote, or in a run folder."""
+    def load(cls, path: str | PathLike[str], **keywords: object) -> Self:
+        """The agent in a file that `save` wrote, or in a run folder. `keywords` are for those
+        arguments of a subclass that no file can hold, such as a function."""
+        return cls._open(path, lambda state: variants.saved_calls(cls, state, keywords))
+
+    def load_alike(self, path: str | PathLike[str]) -> Self:
+        """An earlier state of this very agent, as an agent of its own."""
+        return self._open(path, lambda state: [self._call])
+
+    @classmethod
+    def _open(cls, path: str | PathLike[str], calls: Callable[[Data], list[variants.Call]]) -> Self:
         with saving.reading_agent(path, cls.kind) as state:
-            # Naming output_graph here keeps a stranger's file from choosing a place to write to.
-            agent = cls(**state["keywords"], output_graph=False)  # type: ignore[call-arg]
+            agent = cls.__new__(cls)
+            agent._is_loaded = True
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # said before
+                Keywords.read(state["keywords"])  # or the file is damaged
+                agent._call = variants.construct(agent, calls(state))
             agent.set_state(state)
         return agent
 
+    @property
+    def _variables(self) -> dict[str, tf.Variable]:
+        return {x.op.name: x for x in self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)}
+
+    def _probe_q(self) -> np.ndarray:
+        return self.sess.run(self.q_eval, {self.s: probe_inputs(vars(self.keywords))})
+
     def get_state(self, memory: bool) -> Data:
-        variables = self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
-        values = self.sess.run({variable.op.name: variable for variable in variables})
+        values = self.sess.run(self._variables)
         if not all(np.isfinite(value).all() for value in values.values()):
             raise DivergedError("The net's weights are no longer finite, so nothing was saved.")
+        names = (*ADJUSTABLE.values(), "epsilon", "learn_step_counter")
         return {
             "keywords": dict(vars(self.keywords)),
-            "attributes": {name: getattr(self, name) for name in ATTRIBUTES},
+            "attributes": {name: getattr(self, name) for name in names},
             "variables": {name: np.asarray(value) for name, value in values.items()},
+            "made_by": variants.describe(self, self._call, NetworkState.__annotations__),
+            "probe_q": self._probe_q(),
             "rng": self.rng.bit_generator.state,
-            "held": dict(self.random.held),
+            "held": dict(self.dice.held),
             "watch": self.watch.get_state(),
             "largest_reward": self.largest_reward,
             "restart": [self.restart_step if memory else 0, self.restart_update],
             "cost_his": np.array(self.cost_his, np.float32),
             "q_his": np.array(self.q_his, np.float32),
+            "replace_his": np.array(self.replace_his, np.int64),
             "memory_counter": self.memory_counter if memory else 0,
             "memory": self.memory.get_state() if memory else None,
         }
 
     def set_weights(self, state: Data) -> None:
-        variables = self.sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
-        self.sess.run(
-            [variable.initializer for variable in variables],
-            {v.initializer.inputs[1]: state["variables"][v.op.name] for v in variables},
-        )
+        """Weights that another net learned are refused. Another optimizer begins afresh."""
+        ours, saved = self._variables, state["variables"]
+        variants.require_same_weights(self, state, {x: tuple(v.shape) for x, v in ours.items()})
+        assign(self.sess, [(ours[name], saved[name]) for name in ours.keys() & saved.keys()])
+        self._set_q_scale(state["keywords"].get("q_scale", 1))
+        variants.require_same_q(self, state, self._probe_q())
 
-    def set_state(self, state: Data) -> None:
+    def set_state(self, state: Data, edited: Collection[str] = ()) -> None:
+        """`edited` names the keywords that were changed on purpose. They keep their new values."""
         self.set_weights(state)
-        same = {
-            k for k, x in vars(self.keywords).items() if x == valid.plain(state["keywords"].get(k))
-        }
-        for name, keyword in ATTRIBUTES.items():
-            if keyword in same or not keyword:  # a keyword that was changed on purpose wins
+        for keyword, name in ADJUSTABLE.items():
+            if keyword not in edited:
                 setattr(self, name, state["attributes"][name])
-        if not {"e_greedy", "e_greedy_increment"} <= same and self.epsilon_increment is None:
+        self.epsilon = state["attributes"]["epsilon"]
+        if self.epsilon_increment is None and {"e_greedy", "e_greedy_increment"} & set(edited):
             self.epsilon = self.epsilon_max
+        self.learn_step_counter = state["attributes"]["learn_step_counter"]
+        variants.restore_attributes(self, state, NetworkState.__annotations__)
         self.rng.bit_generator.state = state["rng"]
-        self.random.held = dict(state.get("held", {}))
+        self.dice.held = dict(state.get("held", {}))
         self.cost_his, self.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
+        self.replace_his = state["replace_his"].tolist()
         self.largest_reward = state.get("largest_reward", 0.0)
         self.restart_step, self.restart_update = state.get("restart", (0, 0))
         self.memory_counter = state["memory_counter"]
         if state["memory"]:
             self.watch.set_state(state.get("watch") or self.watch.get_state())
             self.memory.set_state(state["memory"])
+
+
+for _name in set(NAMES) - set(ADJUSTABLE.values()) - {"loss"}:
+    setattr(NetworkState, _name, variants.FixedKeyword(_name))

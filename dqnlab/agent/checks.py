@@ -1,11 +1,14 @@
 """Checks on the observations, actions and rewards that are handed to an agent."""
 
+from __future__ import annotations
+
 import math
 import reprlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dqnlab.agent.tf1 import tf
 from dqnlab.errors import DivergedError, InputError
 from dqnlab.numbers import as_number
 
@@ -90,7 +93,9 @@ class Checks:
                 f"{name} is {reprlib.repr(value)}, but {self.n_actions} values were expected: "
                 "1 or True for each legal action, 0 or False for the others."
             )
-        if not (may_be_empty or np.count_nonzero(array)):
+        if not np.count_nonzero(array):
+            if may_be_empty:  # nothing follows, but `next_value` must still get real numbers
+                return self._all_legal
             raise InputError(
                 f"{name} allows no action. A state with no legal action must end the episode, "
                 "with terminated=True."
@@ -164,13 +169,25 @@ def per_game(**arguments: Any) -> list[tuple[Any, ...]]:
     return list(zip(*(given.get(name, [None] * games) for name in arguments), strict=True))
 
 
-def finite(value: float, what: str, updates: int) -> None:
+def finite(value: float, what: str, updates: int) -> float:
     if not math.isfinite(value):
         raise DivergedError(
             f"{what} became {value} at update {updates:,}: the net has diverged. Lower "
             "learning_rate, scale down the rewards or observations, or set loss='huber' or "
             "max_grad_norm. The memory and anything saved earlier are unharmed."
         )
+    return value
+
+
+def shaped(result: tf.Tensor, method: str, *row: int) -> tf.Tensor:
+    """What a method of the user's gave, if it has a row for each of the batch's."""
+    if not (isinstance(result, tf.Tensor) and result.shape.is_compatible_with([None, *row])):
+        found = f"the shape {result.shape}" if isinstance(result, tf.Tensor) else repr(result)
+        raise InputError(
+            f"`{method}` must return a tensor of shape {(None, *row)}, where None stands for the "
+            f"rows of the batch. It returned {found}."
+        )
+    return result
 
 
 def _flag(value: object, name: str) -> bool:

@@ -5,31 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 
 
-class RandomChoices:
-    """Call `uniform`, then `choice`, once for each action.
+class Dice:
+    """Two dice, thrown together for each action. One says whether to explore, and the other which
+    action to take.
 
-    Together they always use two random numbers, whatever Q is. So the two arms of a comparison
-    draw alike for ever. With `hold` above 1, the same two numbers serve for several steps, since
-    single random steps tend to cancel out (Dabney, Ostrovski and Barreto 2021).
+    So an action always uses two random numbers, whatever Q is, and the two arms of a comparison
+    draw alike for ever. With `hold` above 1, a throw stands for several steps, since single random
+    steps tend to cancel out (Dabney, Ostrovski and Barreto 2021).
     """
 
-    def __init__(self, rng: np.random.Generator, hold: int) -> None:
+    def __init__(self, rng: np.random.Generator, hold: int = 1) -> None:
         self.rng, self.hold = rng, hold
         self.held: dict[str, tuple[int, list[float]]] = {}  # by game: steps left, and the numbers
-        self.latest: dict[int, float] = {}  # by game: what `uniform` gave for its latest action
-        self._which = 0.0
+        self.second = 0.0
 
-    def uniform(self, game: int = 0) -> float:
-        """A random number from 0 to 1."""
-        number, self._which = self.rng.random(2).tolist() if self.hold == 1 else self._held(game)
-        self.latest[game] = number
-        return number
+    def roll(self, game: int = 0) -> float:
+        """Throw both dice. Returns the first: a random number from 0 to 1."""
+        first, self.second = self.rng.random(2).tolist() if self.hold == 1 else self._held(game)
+        return first
 
-    def choice(self, actions: Sequence[int] | np.ndarray) -> int:
-        """One of the actions, each with the same chance."""
-        return int(actions[int(self._which * len(actions))])
+    def pick(self, actions: Sequence[int] | np.ndarray) -> int:
+        """The action that the second die shows. Each has the same chance."""
+        return int(actions[int(self.second * len(actions))])
 
-    def end_episode(self, game: int) -> None:
+    def end_hold(self, game: int) -> None:
         self.held.pop(str(game), None)
 
     def _held(self, game: int) -> list[float]:

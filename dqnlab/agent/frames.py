@@ -3,6 +3,7 @@
 import numpy as np
 
 from dqnlab.agent.memory import FIELDS, Episode, Memory
+from dqnlab.settings.keywords import Keywords
 
 NO_STEP = -1  # the action of a row that only holds a frame
 
@@ -61,3 +62,10 @@ class FrameMemory(Memory):
         s, a, r, s_, *rest = (self.rows[name][index] for name in FIELDS)
         frames = self.rows["frame"]
         return [frames[s % self.size], a, r, frames[s_ % self.size], *rest]
+
+
+def empty_memory(k: Keywords) -> Memory:
+    ring = FrameMemory if k.images else Memory
+    return ring(
+        k.memory_size, k.n_features, k.n_actions, k.n_step, k.prioritized, k.q_scale, k.image_dtype
+    )

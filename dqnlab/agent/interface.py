@@ -1,5 +1,6 @@
 """What the rest of dqnlab may ask of an agent."""
 
+from collections.abc import Collection
 from os import PathLike
 from typing import ClassVar, Protocol, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dqnlab.archive import Data
+from dqnlab.settings.valid import Values
 
 
 class Player(Protocol):
@@ -31,9 +33,14 @@ class Agent(Player, Protocol):
     def updates_to_replace(self) -> int | None:
         """Updates before the one that replaces the target net. None if there will be none."""
 
+    @property
+    def rule_name(self) -> str: ...
+
+    def present_keywords(self) -> Values: ...  # with what has been set on the agent since
     def graph_bytes(self) -> bytes: ...  # for TensorBoard; empty if there is no graph
     def get_state(self, memory: bool) -> Data: ...
-    def set_state(self, state: Data) -> None: ...
+    def set_state(self, state: Data, edited: Collection[str] = ()) -> None: ...
     def set_weights(self, state: Data) -> None: ...  # only what was learned, and not the counters
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self: ...
+    def load_alike(self, path: str | PathLike[str]) -> Self: ...  # an earlier state of this one

@@ -1,81 +1,139 @@
-"""The layers that a net is built from, with their first weights."""
+"""What `network` is built from: its input, its first weights, and a check of what it made."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from dqnlab.agent import tiles
 from dqnlab.agent.tf1 import tf
+from dqnlab.errors import InputError
 from dqnlab.settings.keywords import Keywords
 
-
-def scale_input(s: tf.Tensor, keywords: Keywords) -> tf.Tensor:
-    """Observations as the nets want them: floats near 0, and an image's frames last."""
-    mean, std = (np.asarray(x, np.float32) for x in (keywords.input_mean, keywords.input_std))
-    with tf.name_scope("input"):
-        if tiles.suit(keywords):
-            return tiles.cut(s, mean)
-        x = tf.cast(s, tf.float32)
-        x = x - mean if np.any(mean != 0) else x
-        x = x * (1 / std) if np.any(std != 1) else x
-        if size := keywords.input_squash:
-            x = float(size) * tf.asinh(x * (1 / size))
-        return tf.transpose(x, [0, 2, 3, 1]) if keywords.images else x
+UNSEEDED_GRAPH = 87654321  # what TensorFlow pairs an op's own seed with, if the graph has none
+USE_GET_VARIABLE = "Make a layer with self.dense(x, units), or its weights with tf.get_variable."
 
 
 class Layers:
-    """Makes the layers of one net in order. They are named l1, l2..., as in the tutorial."""
+    """A net's layers are named l1, l2..., as in the tutorial."""
 
-    def __init__(self, net: str, keywords: Keywords, rng: np.random.Generator) -> None:
-        self._net, self._keywords, self._rng = net, keywords, rng
+    def __init__(self, keywords: Keywords, rng: np.random.Generator) -> None:
+        self._keywords, self._rng = keywords, rng
+        self._number = 1
+        self._tiles: dict[str, tf.Tensor] = {}  # by a scaled input's name
+
+    def count_from_l1(self) -> None:
         self._number = 1
 
-    def conv(self, x: tf.Tensor, filters: int, size: int, stride: int) -> tf.Tensor:
+    def scale_input(self, s: tf.Tensor) -> tf.Tensor:
+        """Observations as the nets want them: floats near 0, and an image's frames last."""
+        k = self._keywords
+        mean, std = (np.asarray(x, np.float32) for x in (k.input_mean, k.input_std))
+        with tf.name_scope("input/"):
+            x = tf.cast(s, tf.float32)
+            x = x - mean if np.any(mean != 0) else x
+            x = x * (1 / std) if np.any(std != 1) else x
+            if size := k.input_squash:
+                x = float(size) * tf.asinh(x * (1 / size))
+            x = tf.transpose(x, [0, 2, 3, 1]) if k.images else x
+            if tiles.suit(k):
+                self._tiles[x.name] = tiles.cut(s, mean)
+        return x
+
+    def conv2d(self, x: tf.Tensor, filters: int, size: int, stride: int) -> tf.Tensor:
         """[batch, height, width, channels] -> [batch, less height, less width, filters]."""
-        with tf.variable_scope(f"l{self._number}"):
-            first = self._number == 1
-            channels = self._keywords.n_features[0] if first else x.shape[-1]
-            w, b = self._weights([size, size, channels, filters])
-            self._number += 1
-            if first and tiles.suit(self._keywords):
-                return tiles.layer(x, w, b, self._keywords)
-            return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, w, stride, "VALID"), b))
+        w, b = self.new_weights([size, size, x.shape[-1], filters])
+        if x.name in self._tiles and size == stride == tiles.SIDE:  # the same numbers, sooner
+            return tiles.layer(self._tiles[x.name], w, b, self._keywords)
+        return tf.nn.bias_add(tf.nn.conv2d(x, w, stride, "VALID"), b)
 
-    def dense(self, x: tf.Tensor, units: int) -> tf.Tensor:
-        """[batch, ...] -> [batch, units], through a ReLU."""
-        x = self._linear(x, units, f"l{self._number}", gain=1)
-        self._number += 1
-        if self._keywords.layer_norm:
-            x -= tf.reduce_mean(x, axis=1, keepdims=True)
-            x *= tf.rsqrt(tf.reduce_mean(tf.square(x), axis=1, keepdims=True) + 1e-5)
-        return tf.nn.relu(x)
-
-    def output(self, x: tf.Tensor, units: int, name: str = "", scale: float = 1) -> tf.Tensor:
-        """[batch, ...] -> [batch, units], of any sign. It starts near 0."""
-        x = self._linear(x, units, name or f"l{self._number}", gain=0.1)
-        return x if scale == 1 else x * float(scale)
-
-    def in_reward_units(self, q: tf.Tensor) -> tf.Tensor:
-        return q if self._keywords.q_scale == 1 else q * float(self._keywords.q_scale)
-
-    def _linear(self, x: tf.Tensor, units: int, scope: str, gain: float) -> tf.Tensor:
-        if x.shape.rank > 2:
-            x = tf.reshape(x, [-1, math.prod(x.shape[1:])])
-        with tf.variable_scope(scope):
-            w, b = self._weights([x.shape[1], units], gain)
-            return tf.nn.bias_add(x @ w, b)
-
-    def _weights(self, shape: list[int], gain: float = 1) -> tuple[tf.Variable, tf.Variable]:
-        """This layer's weights and biases, filed in the net's collection."""
+    def new_weights(
+        self, shape: list[int], name: str = "", last: bool = False
+    ) -> tuple[tf.Variable, tf.Variable]:
+        """The next layer's weights and biases. On a second pass, they are the same ones."""
         if self._keywords.init == "tutorial":
             spread, bias = 0.3, 0.1
         else:  # scaled to the number of inputs, so that signals keep their size through any depth
-            spread = gain / math.sqrt(math.prod(shape[:-1]))
+            spread = (0.1 if last else 1) / math.sqrt(math.prod(shape[:-1]))
             bias = 0.01 if len(shape) == 2 else 0.0  # or an input of zeros wakes no dense unit
-        normal = tf.random_normal_initializer(0.0, spread, seed=int(self._rng.integers(2**31)))
-        n, filed = self._number, [f"{self._net}_params", tf.GraphKeys.GLOBAL_VARIABLES]
-        w = tf.get_variable(f"w{n}", shape, initializer=normal, collections=filed)
-        constant = tf.constant_initializer(bias)
-        return w, tf.get_variable(f"b{n}", shape[-1:], initializer=constant, collections=filed)
+        n, seed = self._number, int(self._rng.integers(2**31))
+        if not name:
+            self._number += 1
+
+        def normal(shape: list[int], dtype: tf.DType, **_: object) -> tf.Tensor:
+            seeds = dict(seed=UNSEEDED_GRAPH, seed2=seed)  # so no other op can move these weights
+            return spread * tf.raw_ops.RandomStandardNormal(shape=shape, dtype=dtype, **seeds)
+
+        with tf.variable_scope(name or f"l{n}"):
+            w = tf.get_variable(f"w{n}", shape, initializer=normal)
+            b = tf.get_variable(f"b{n}", shape[-1:], initializer=tf.constant_initializer(bias))
+        return w, b
+
+    def check_weights(
+        self, q_eval: tf.Tensor, q_next: tf.Tensor, q_eval_: tf.Tensor
+    ) -> list[list[tf.Variable]]:
+        """The eval net's weights and the target net's, in the tutorial's collections too. A net
+        whose weights could not all be trained, copied and saved is refused."""
+        nets = {net: tf.global_variables(f"{net}/") for net in ("eval_net", "target_net")}
+        passes = (("eval_net", q_eval), ("target_net", q_next), ("eval_net", q_eval_))
+        used = [weights_behind(q) for _, q in passes]
+        for (net, _), names in zip(passes, used, strict=True):
+            if strays := names - {x.op.name for x in nets[net]} or used[2] - used[0]:
+                raise InputError(
+                    f"`network` uses {min(strays)}, which is not one of {net}'s own weights, so it "
+                    "could not be trained and copied. A Keras layer or a tf.Variable is like that: "
+                    f"it is made anew on each pass, or shared by both nets. {USE_GET_VARIABLE}"
+                )
+        if idle := {x.op.name for x in tf.trainable_variables("eval_net/")} - used[0]:
+            raise InputError(
+                f"`network` makes {min(idle)}, but the Q that it returns does not depend on it, so "
+                "it would never be trained. Use that layer's result, or delete the layer."
+            )
+        for net, variables in nets.items():
+            tf.get_collection_ref(f"{net}_params")[:] = variables
+        return list(nets.values())
+
+
+def check_losses(losses: Sequence[tf.Tensor]) -> None:
+    """Refuse a graph that has chance in it, or weights outside its two nets."""
+    trainable = {x.op.name for x in tf.trainable_variables()}
+    for op in ops_behind(losses):
+        if "seed" in op.node_def.attr and op.op_def.is_stateful:
+            raise InputError(
+                f"The graph draws random numbers in {op.name}, as dropout does. Then the greedy "
+                "agent's tests would be noisy too, looking would change the run, and a saved "
+                "agent could not go on exactly. Draw from self.rng in `choose_action` instead."
+            )
+        if op.name in trainable and not op.name.startswith(("eval_net/", "target_net/")):
+            raise InputError(
+                f"{op.name} is a weight outside `network`, so it would never be trained. Make it "
+                "in `network`, or give it trainable=False."
+            )
+
+
+def flatten(x: tf.Tensor) -> tf.Tensor:
+    """[batch, ...] -> [batch, numbers]."""
+    return tf.reshape(x, [-1, math.prod(x.shape[1:])]) if x.shape.rank > 2 else x
+
+
+def weights_behind(
+    q: tf.Tensor, inputs: Callable[[tf.Operation], Sequence[tf.Tensor]] = lambda op: op.inputs
+) -> set[str]:
+    """The names of the weights that Q depends on. `q_scale` is no weight."""
+    found = {op.name for op in ops_behind([q], inputs) if op.type in ("VarHandleOp", "VariableV2")}
+    return found - {x.op.name for x in q.graph.get_collection(tf.GraphKeys.LOCAL_VARIABLES)}
+
+
+def ops_behind(
+    tensors: Sequence[tf.Tensor],
+    inputs: Callable[[tf.Operation], Sequence[tf.Tensor]] = lambda op: op.inputs,
+) -> list[tf.Operation]:
+    found, waiting = dict[str, tf.Operation](), [x.op for x in tensors]
+    while waiting:
+        op = waiting.pop()
+        if op.name not in found:
+            found[op.name] = op
+            waiting += [x.op for x in inputs(op)]
+    return list(found.values())

@@ -69,4 +69,4 @@ class LoopWatch:
     def _warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            warnings.warn(message, stacklevel=6)
+            warnings.warn(message, stacklevel=5)

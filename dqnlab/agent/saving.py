@@ -1,7 +1,6 @@
 """An agent's file, alone or in a run's folder."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +24,7 @@ def reading_agent(path: str | os.PathLike[str], kind: str) -> Iterator[Data]:
     file = _agent_file(path)
     if not file.exists() and Path(path, "settings.json").exists():
         raise InputError(f"The run in {path} has saved no agent. Finish it with `dqnlab resume`.")
-    with archive.reading(file), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with archive.reading(file):
         yield archive.read(file, kind)
 
 

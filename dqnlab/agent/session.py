@@ -46,7 +46,7 @@ class Session(tf.Session):
         super().close()
 
     def __del__(self) -> None:
-        # Freeing a tf.cond prints a notice.
+        # Freeing a graph's functions, such as those of a tf.cond, prints a notice.
         with contextlib.suppress(Exception), without_notices():
             self.close()
             super().__del__()
@@ -62,6 +62,26 @@ class Session(tf.Session):
             and all(x.shape.rank is not None and x.dtype != tf.string for x in feeds)
             and not set(map(id, fetches)) & set(map(id, feeds))
         )
+
+
+class NetSession(Session):
+    """An agent's session, with two short cuts to the Q of a single observation."""
+
+    def __init__(self, config: tf.ConfigProto, s: tf.Tensor, q: tf.Tensor, has_conv: bool) -> None:
+        super().__init__(q.graph, config)
+        self._s, self._q, self._has_conv = s, q, has_conv
+        self.known: tuple[bytes, np.ndarray] | None = None  # an observation and its Q, from a batch
+
+    def run(self, fetches: Any, feed_dict: Any = None, *options: Any, **more: Any) -> Any:
+        if (self.known or self._has_conv) and fetches is self._q and len(feed_dict or ()) == 1:
+            s = np.asarray(feed_dict.get(self._s, ()))
+            if self.known and self.known[0] == s.tobytes():
+                return self.known[1].copy()
+            if self._has_conv and len(s) == 1:
+                # For one image, TensorFlow asks oneDNN for a layout that has no quick kernel on a
+                # processor without AVX-512. There, one takes a hundred times as long as two.
+                return Session.run(self, fetches, {self._s: s.repeat(2, 0)}, *options, **more)[:1]
+        return Session.run(self, fetches, feed_dict, *options, **more)
 
 
 class _Call:

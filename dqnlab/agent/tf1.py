@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 # TensorFlow reads these when it makes its first device, and not again.
 FOR_NEW_DEVICES = {
     "TF_OVERRIDE_GLOBAL_THREADPOOL": "1",  # or our first session fixes everyone's thread count
-    "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # a session's own option is too late: tf.cond comes first
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # a session's own option may come too late
 }
 _import_in_a_hurry = False
 _muting = threading.RLock()  # two threads at once could leave descriptor 2 muted for good
@@ -33,9 +33,9 @@ def own_the_process() -> None:
 
 
 @contextmanager
-def setting_up() -> Iterator[None]:
-    """For building a graph and its session: no notices, and devices made as we need them."""
-    with without_notices(), ExitStack() as restore:
+def setting_up(users_code: bool = False) -> Iterator[None]:
+    """For building a graph or a session: no notices, and devices made as we need them."""
+    with without_warnings() if users_code else without_notices(), ExitStack() as restore:
         for name in FOR_NEW_DEVICES.keys() - os.environ.keys():
             os.environ[name] = FOR_NEW_DEVICES[name]
             restore.callback(os.environ.pop, name)
@@ -43,16 +43,24 @@ def setting_up() -> Iterator[None]:
 
 
 @contextmanager
+def without_warnings() -> Iterator[None]:
+    """TensorFlow warns that parts of this API are old. Whoever asks for its notices gets them."""
+
+    def is_wanted(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR or os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "0"
+
+    logging.getLogger("tensorflow").addFilter(is_wanted)
+    try:
+        yield
+    finally:
+        logging.getLogger("tensorflow").removeFilter(is_wanted)
+
+
+@contextmanager
 def without_notices() -> Iterator[None]:
-    """TensorFlow's banners are written by C++ to descriptor 2. Whoever asks for them gets them."""
-
-    def is_error(record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.ERROR
-
-    with _muting, ExitStack() as restore:
+    """Nor its banners, which C++ writes to descriptor 2. So no user's code may run in here."""
+    with _muting, without_warnings(), ExitStack() as restore:
         if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":
-            logging.getLogger("tensorflow").addFilter(is_error)
-            restore.callback(logging.getLogger("tensorflow").removeFilter, is_error)
             with suppress(OSError), open(os.devnull, "wb") as nowhere:  # IDLE has no descriptor 2
                 kept = os.dup(2)
                 restore.callback(os.close, kept)

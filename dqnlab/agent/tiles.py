@@ -19,7 +19,7 @@ SIDE = 4  # as many bytes as one float holds
 
 def suit(keywords: Keywords) -> bool:
     return (
-        bool(keywords.conv and tuple(keywords.conv[0][1:]) == (SIDE, SIDE))
+        keywords.images
         and all(length % SIDE == 0 for length in keywords.n_features[1:])
         and keywords.image_dtype == "uint8"
         and np.isscalar(keywords.input_std)
@@ -47,5 +47,5 @@ def layer(x: tf.Tensor, w: tf.Tensor, b: tf.Tensor, keywords: Keywords) -> tf.Te
     rows, columns, pixels = x.shape[1:]
     w = tf.reshape(tf.transpose(w, [3, 2, 0, 1]), [-1, pixels])  # so its gradient is twice as quick
     w *= 1 / np.asarray(keywords.input_std, np.float32)
-    x = tf.nn.relu(tf.nn.bias_add(tf.matmul(tf.reshape(x, [-1, pixels]), w, transpose_b=True), b))
+    x = tf.nn.bias_add(tf.matmul(tf.reshape(x, [-1, pixels]), w, transpose_b=True), b)
     return tf.reshape(x, [-1, rows, columns, b.shape[0]])

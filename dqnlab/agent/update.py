@@ -1,8 +1,28 @@
-"""The record that `DeepQNetwork.learn` returns."""
+"""The parts of an update: in the graph, and in the record that `DeepQNetwork.learn` returns."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+from dqnlab.agent.tf1 import tf
+
+
+class Rule(NamedTuple):
+    """The part of the graph that learns from one target: the natural one, or the double one."""
+
+    q_target: tf.Tensor  # [batch]
+    td_error: tf.Tensor  # [batch]
+    loss: tf.Tensor
+    train_op: tf.Operation
+
+
+class BothRules(NamedTuple):
+    q_eval_next: np.ndarray
+    target_natural: np.ndarray
+    target_double: np.ndarray
 
 
 @dataclass(slots=True, repr=False)
@@ -35,6 +55,24 @@ class Update:
     q_after: np.ndarray | None = None  # [batch, n_actions]: the eval net at s, after the update
 
     from_table: bool = False  # then the "eval net" is the table that learned
+
+    def add_explanation(self, both: BothRules, q_after: np.ndarray) -> None:
+        self.q_eval_next, self.target_natural, self.target_double = both
+        self.a_natural, self.a_double = (
+            np.where(self.legal_, q, -np.inf).argmax(axis=1)
+            for q in (self.q_next, both.q_eval_next)
+        )
+        self.q_after = q_after
+
+    def follows_the_stock_rules(self, row: int) -> bool:
+        """Whether each target is the reward plus the discounted Q of that rule's action."""
+        picks = ((self.a_natural, self.target_natural), (self.a_double, self.target_double))
+        r, future = self.r[row], self.discount[row] * self.q_next[row]
+        rounding = 1e-5 * (abs(r) + np.abs(future).max())
+        return all(
+            a is None or target is None or abs(r + future[a[row]] - target[row]) <= rounding
+            for a, target in picks
+        )
 
     @property
     def disagree(self) -> np.ndarray:

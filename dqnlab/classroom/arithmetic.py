@@ -39,10 +39,12 @@ def row_lines(
 
     def rule(name: str, picker: str, a_: int, target: float) -> list[str]:
         used = "  <- used" if update.double_q == (name == "double") else ""
+        source, value = f"the {picker} picks {actions[a_]}", update.q_next[row, a_]
+        if not update.follows_the_stock_rules(row):
+            source, value = "by your own rule", (target - r) / (discount or np.nan)
         return [
-            f"{name:<8} the {picker} picks {actions[a_]}",
-            f"  target = {r:.4f} + {discount:.4g} x {_term(update.q_next[row, a_])}"
-            f" = {target:.4f}{used}",
+            f"{name:<8} {source}",
+            f"  target = {r:.4f} + {discount:.4g} x {_term(value)} = {target:.4f}{used}",
         ]
 
     before, after = update.q_eval[row, a], update.q_after[row, a]
@@ -68,6 +70,8 @@ def row_lines(
 
 def why(update: Update, row: int) -> str:
     """Why the two targets are equal, or why they are not."""
+    if not update.follows_the_stock_rules(row):
+        return "These targets come from your own rule, and not from one action's Q."
     if update.discount[row] == 0:
         return "Nothing after s_ counts (the discount is 0), so both targets are just the reward."
     if update.replaced:

@@ -10,7 +10,7 @@ def open_classroom(agent: NetworkState, judge: MazeJudge, log: Log, paused: bool
     title, otherwise = "dqnlab: the maze", "the maze trains without its window"
     if log.asked_by:  # the window is open already
         log.listeners.append(log.asked_by(agent, judge, log, paused))
-    elif root := open_window(title, otherwise):
+    elif root := open_window(title, otherwise, log.notes.append):
         from dqnlab.classroom.room import Classroom
 
         log.listeners.append(Classroom(root, judge).show(agent, judge, log, paused))

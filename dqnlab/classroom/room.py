@@ -194,7 +194,6 @@ class Classroom(Listener):
     def flip_double_q(self) -> None:
         self.log.agent.double_q = now = not self.log.agent.double_q
         if not self.ended:
-            self.log.record_change(f"double_q set to {now}")
             self.panels.flips[self.log.steps_done] = "on" if now else "off"
         self.redraw()
 

@@ -4,6 +4,7 @@ import math
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,22 +16,24 @@ WATCHABLE = 8  # moves a second
 LONGEST_WATCH = 16  # moves
 
 
-def open_window(title: str, otherwise: str) -> "tkinter.Tk | None":
+def open_window(
+    title: str, otherwise: str, say: Callable[[str], None] = print
+) -> "tkinter.Tk | None":
     """A new Tk root, or None after saying why there is none and what happens instead."""
     try:
         import tkinter
     except ImportError:
-        print(f"This Python has no tkinter, so {otherwise}.", flush=True)
+        say(f"This Python has no tkinter, so {otherwise}.")
         return None
     if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
-        print(f"On macOS only the main thread can open a window, so {otherwise}.", flush=True)
+        say(f"On macOS only the main thread can open a window, so {otherwise}.")
         return None
     try:
         root = tkinter.Tk(className="dqnlab")
     except tkinter.TclError as error:
         no_display = "display" in str(error).lower()
         cause = "There is no display" if no_display else f"Tk could not start ({error})"
-        print(f"{cause}, so {otherwise}.", flush=True)
+        say(f"{cause}, so {otherwise}.")
         return None
     root.title(title)
     return root

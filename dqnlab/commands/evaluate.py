@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import tyro
 from tyro.conf import Positional
 
 from dqnlab import archive
 from dqnlab.commands.process import as_a_command
-from dqnlab.commands.saved import open_run, read_single_run
+from dqnlab.commands.saved import open_agent, open_run, read_single_run, script_of
 from dqnlab.envs import loading
 from dqnlab.envs.problem import Problem
 from dqnlab.errors import InputError
 from dqnlab.measure.problems import require_fit
 from dqnlab.records import folder, sources
-from dqnlab.settings import valid
+from dqnlab.settings import flags, valid
 from dqnlab.settings.lessons import ProblemSettings, RunSettings, Seeds
 from dqnlab.studies.evaluation import AGENT, play_all, report_evaluation
 from dqnlab.studies.study_trials import baselines_by_name
@@ -26,7 +25,10 @@ from dqnlab.studies.study_trials import baselines_by_name
 
 @dataclass
 class Evaluate(valid.Checked):
-    """Play a saved run's agent, random play and your own rules on the same episodes."""
+    """Play a saved run's agent, random play and your own rules on the same episodes.
+
+    dqnlab evaluate runs/shop --baseline shop.py:my_rule
+    """
 
     run: Positional[Path]
     """The run's folder."""
@@ -55,7 +57,8 @@ class Evaluate(valid.Checked):
         # Most lessons name no environment. For their agents, --env is simply a problem to play.
         has_env = "env" in read_single_run(self.run)
         lesson, settings = open_run(self.run, self.env if has_env else None, self.script)
-        agent, judge = lesson.agent.load(self.run), lesson.judge(settings)
+        agent = open_agent(self.run, script_of(read_single_run(self.run), self.script))
+        judge = lesson.judge(settings)
         keywords = agent.get_state(memory=False)["keywords"]
         is_problem = isinstance(settings, ProblemSettings) or bool(self.env and not has_env)
         if (self.env_args and not is_problem) or (is_problem and "n_features" not in keywords):
@@ -109,4 +112,4 @@ class Evaluate(valid.Checked):
 
 def main(argv: Sequence[str] | None = None) -> None:
     with as_a_command():
-        tyro.cli(Evaluate, args=argv).execute()
+        flags.command(Evaluate, argv).execute()

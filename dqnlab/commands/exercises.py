@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import tyro
 from tyro.conf import Positional
 
 from dqnlab.commands.lessons import lesson_named
@@ -18,12 +17,16 @@ from dqnlab.exercises.bugs import BUGS, train_with
 from dqnlab.exercises.checking import GAPS
 from dqnlab.exercises.questions import EXERCISES
 from dqnlab.plots import figures
-from dqnlab.settings import valid
+from dqnlab.settings import flags, valid
 
 
 @dataclass
 class Exercises(valid.Checked):
-    """Check the course's exercises. Their files are written first, if they are not there."""
+    """Check the course's exercises. Their files are written first, if they are not there.
+
+    dqnlab exercises
+    dqnlab exercises --answer q_learning
+    """
 
     folder: Positional[Path] = Path("exercises")
     """Where your files are. None of them is ever overwritten."""
@@ -91,5 +94,5 @@ class Exercises(valid.Checked):
 
 def main(argv: Sequence[str] | None = None) -> None:
     with as_a_command():
-        if not tyro.cli(Exercises, args=argv).execute():
+        if not flags.command(Exercises, argv).execute():
             raise SystemExit(1)

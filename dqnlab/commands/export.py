@@ -4,32 +4,45 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import tyro
 from tyro.conf import Positional
 
 from dqnlab import archive
 from dqnlab.agent.base import NetworkState
 from dqnlab.agent.export import to_onnx
-from dqnlab.commands.lessons import LESSONS, lesson_named
+from dqnlab.commands.lessons import script_named
 from dqnlab.commands.process import as_a_command
-from dqnlab.commands.saved import read_single_run
+from dqnlab.commands.saved import open_agent, read_single_run, script_of
 from dqnlab.errors import InputError
+from dqnlab.settings import flags
 
 
 @dataclass
 class Export:
-    """Write a run's agent as an ONNX model, with the scaling of its inputs inside."""
+    """Write a run's agent as an ONNX model, with the scaling of its inputs inside.
+
+    dqnlab export runs/first agent.onnx
+    """
 
     run: Positional[Path]
     """The run's folder, or an agent's file."""
     file: Positional[Path]
     """The new file, which ends in .onnx."""
+    script: Path | None = None
+    """A file that defines or imports the agent's class, if that is your own."""
+    show: bool = True
+    """It changes nothing here, since this command opens no window."""
 
     def execute(self) -> None:
         if self.file.exists() or self.file.suffix.lower() != ".onnx":
             raise InputError(f"{self.file}: give a new file that ends in .onnx.")
-        name = read_single_run(self.run)["lesson"] if self.run.is_dir() else "train"
-        agent = lesson_named(name if name in LESSONS else "train").agent.load(self.run)
+        saved = read_single_run(self.run) if self.run.is_dir() else {"lesson": "train"}
+        try:
+            script = script_of(saved, self.script)
+        except InputError:
+            if self.script:
+                raise
+            script = script_named("train")  # our own class will do, if the net is the same
+        agent = open_agent(self.run, script)
         if not isinstance(agent, NetworkState):
             raise InputError(f"{self.run} holds a table, and only a net can be exported.")
         model = to_onnx(agent)
@@ -44,4 +57,4 @@ class Export:
 
 def main(argv: Sequence[str] | None = None) -> None:
     with as_a_command():
-        tyro.cli(Export, args=argv).execute()
+        flags.command(Export, argv).execute()

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from dqnlab.errors import InputError
@@ -22,9 +23,13 @@ PRESET_TASKS = {"trap": "maze"}  # a preset that is a task of a comparison, and 
 
 
 def lesson_named(name: str) -> "AnyLesson":
+    return script_named(name).LESSON
+
+
+def script_named(name: str) -> ModuleType:
     if name not in LESSONS:
         raise InputError(f"There is no lesson {name!r}. The lessons are: {', '.join(LESSONS)}.")
-    return importlib.import_module(LESSONS[name][0]).LESSON
+    return importlib.import_module(LESSONS[name][0])
 
 
 def lesson_for_task(task: str) -> "AnyLesson":

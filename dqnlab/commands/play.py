@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import tyro
 from tyro.conf import Positional
 
 from dqnlab.classroom.play import play
 from dqnlab.commands.process import as_a_command
-from dqnlab.commands.saved import open_run
-from dqnlab.settings import valid
+from dqnlab.commands.saved import open_agent, open_run, read_single_run, script_of
+from dqnlab.settings import flags, valid
 
 
 @dataclass
 class Play(valid.Checked):
-    """Watch a saved run's agent play one greedy episode, beside its Q values."""
+    """Watch a saved run's agent play one greedy episode, beside its Q values.
+
+    dqnlab play runs/first --record first.gif
+    """
 
     run: Positional[Path]
     """The run's folder."""
@@ -34,10 +36,11 @@ class Play(valid.Checked):
 
     def execute(self) -> None:
         lesson, settings = open_run(self.run, self.env, self.script)
-        agent, task = lesson.agent.load(self.run), lesson.judge(settings).task
+        agent = open_agent(self.run, script_of(read_single_run(self.run), self.script))
+        task = lesson.judge(settings).task
         play(agent, task, self.record, self.show, self.seed, self.steps)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     with as_a_command():
-        tyro.cli(Play, args=argv).execute()
+        flags.command(Play, argv).execute()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import tyro
 from tyro.conf import Positional
 
 from dqnlab import archive
@@ -15,11 +14,15 @@ from dqnlab.measure.curves import COLUMNS
 from dqnlab.plots import figures
 from dqnlab.plots.curves import draw_overlay
 from dqnlab.records import folder
+from dqnlab.settings import flags
 
 
 @dataclass
 class Plot:
-    """Draw several runs' reward, cost and Q curves on the same axes."""
+    """Draw several runs' reward, cost and Q curves on the same axes.
+
+    dqnlab plot runs/first runs/second
+    """
 
     runs: Positional[list[Path]]
     """The runs' folders."""
@@ -46,4 +49,4 @@ class Plot:
 
 def main(argv: Sequence[str] | None = None) -> None:
     with as_a_command():
-        tyro.cli(Plot, args=argv).execute()
+        flags.command(Plot, argv).execute()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import tyro
 from tyro.conf import Positional
 
 from dqnlab import archive
@@ -19,7 +18,7 @@ from dqnlab.commands.training import run_and_record
 from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.records import folder, sources
-from dqnlab.settings import valid
+from dqnlab.settings import flags, valid
 from dqnlab.studies import migration
 from dqnlab.studies.comparison import ComparisonSettings, varied_setting
 from dqnlab.studies.plan import Plan
@@ -28,7 +27,10 @@ from dqnlab.studies.study import StudySettings
 
 @dataclass
 class Resume(valid.Checked):
-    """Go on with a stopped run, comparison or study, or extend a finished one."""
+    """Go on with a stopped run, comparison or study, or extend a finished one.
+
+    dqnlab resume runs/first --steps 20000
+    """
 
     run: Positional[Path]
     """The run's folder."""
@@ -131,4 +133,4 @@ def _has_agent(lesson: AnyLesson, run: Path) -> bool:
 
 def main(argv: Sequence[str] | None = None) -> None:
     with as_a_command():
-        tyro.cli(Resume, args=argv).execute()
+        flags.command(Resume, argv).execute()

@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 from dqnlab import archive
-from dqnlab.agent.saving import AGENT_FILE
+from dqnlab.agent.base import NetworkState
+from dqnlab.agent.interface import Agent
+from dqnlab.agent.saving import AGENT_FILE, reading_agent
 from dqnlab.archive import Data
-from dqnlab.commands.lessons import lesson_named
+from dqnlab.commands.lessons import lesson_named, script_named
 from dqnlab.envs import loading
 from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson, Lesson
@@ -43,22 +46,37 @@ def open_run(run: Path, env: str | None, script: Path | None) -> tuple[AnyLesson
     return lesson, sources.as_saved(settings, run, env)
 
 
-def _lesson_of(saved: Data, script: Path | None) -> AnyLesson:
+def open_agent(run: Path, script: ModuleType) -> Agent:
+    """By the class that made it, if the script has that. Another class opens it only if its net
+    is the same."""
+    usual = getattr(script, "LESSON", None) or lesson_named("train")
+    with reading_agent(run, usual.agent.kind) as state:
+        own = vars(script).get(state.get("made_by", {}).get("class"))
+    is_an_agent = isinstance(own, type) and issubclass(own, NetworkState)
+    return (own if is_an_agent else usual.agent).load(run)  # type: ignore[union-attr]
+
+
+def script_of(saved: Data, script: Path | None) -> ModuleType:
+    """The lesson's script: the one that the user names now, or the one that made the run."""
     if script:
         name = sources.trust(f"{script}:LESSON")
     elif saved.get("script"):
         name = sources.require_trusted(saved["script"], "--script FILE.py")
     else:
-        return lesson_named(saved["lesson"])
+        return script_named(saved["lesson"])
     file, _ = loading.split(name)
     if not (file and file.is_file()):
         raise InputError(
             f"The run's script, {file}, does not exist. Name it with --script FILE.py."
         )
-    lesson = getattr(loading.run_file(file), "LESSON", None)
-    if not isinstance(lesson, Lesson):
-        raise InputError(f"{file} must define LESSON, as run_gym.py does.")
-    return lesson
+    return loading.run_file(file)
+
+
+def _lesson_of(saved: Data, script: Path | None) -> AnyLesson:
+    module = script_of(saved, script)
+    if not isinstance(getattr(module, "LESSON", None), Lesson):
+        raise InputError(f"{module.__file__} must define LESSON, as run_gym.py does.")
+    return module.LESSON
 
 
 def _saved_features(run: Path) -> tuple[int, ...] | None:

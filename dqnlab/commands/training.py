@@ -71,7 +71,7 @@ def _one_run(lesson: AnyLesson, log: Log, resume: bool, extend: bool) -> Path:
         for listener in log.listeners:
             listener.on_end()
     if settings.show and not log.stopped:
-        figures.show(summary.pictures(log, agent).values())
+        figures.show(summary.pictures(log, agent, lesson.comparison).values())
     return recorder.path
 
 
@@ -100,10 +100,10 @@ def _keeping_the_run(log: Log, recorder: Recorder, checkpoint: bool) -> Iterator
 def _finish(lesson: Lesson[S], log: Log, recorder: Recorder, progress: Progress) -> Agent:
     """Score the agent that the run keeps, and report. Returns that agent."""
     seconds, path = log.seconds, recorder.path
-    agent, scores = log.choose_and_score(lambda: lesson.agent.load(path))
+    agent, scores = log.choose_and_score(lambda: log.agent.load_alike(path))
     progress.finish(seconds)
     found = summary.summarize(log, agent, recorder.kept["step"], scores, seconds)
-    pictures = summary.pictures(log, agent)
+    pictures = summary.pictures(log, agent, lesson.comparison)
     for name, draw in pictures.items():
         figures.save(draw, path / name)
     archive.write_json(path / folder.SUMMARY, found)
@@ -111,5 +111,7 @@ def _finish(lesson: Lesson[S], log: Log, recorder: Recorder, progress: Progress)
     print(*summary.in_words(found, log.judge.task.episode_word), sep="\n")
     if log.stopped:
         print("To go on:", dqnlab_command("resume", path))
+    elif lesson.comparison:
+        print(summary.ONE_PAIR, dqnlab_command("double", *lesson.comparison.split()))
     print("Pictures:", ", ".join(str(path / name) for name in pictures), flush=True)
     return agent

@@ -72,7 +72,7 @@ class Saboteur(Listener):
 
 def train_with(bug: Bug, maze: AnyLesson, seed: int) -> tuple[Log, dict[str, Drawing]]:
     """The maze lesson's own loop, with the fault. Returns its log, and its pictures by name."""
-    log = Log(maze.settings(seed=seed, show=False, **bug.settings))
+    log = Log(maze.settings(preset="steady", seed=seed, show=False, **bug.settings))
     log.listeners.append(Saboteur(log, bug))
     with warnings.catch_warnings(action="ignore"):  # a warning would give the answer away
         agent = maze.train(log.settings, log)

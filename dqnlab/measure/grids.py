@@ -41,6 +41,10 @@ class GridJudge(Judge):
         self.best_start = float(self.grid.exact_q[self.start].max())
         self.landmark = Landmark("the start", observations[self.start], self.best_start)
 
+    def follow(self, settings: RunSettings) -> None:
+        super().follow(settings)
+        self._use(self.grid.layout, self.model, self.grid.observations, self.grid.arrows)
+
     def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
         q, earned = self._of_every_cell(agent)
         return q[self.probes], earned[self.probes]

@@ -90,6 +90,10 @@ class Judge(ABC):
         """Whether to keep the last agent after all, in place of the one with the best test."""
         return False
 
+    def follow(self, settings: RunSettings) -> None:
+        """Take up settings that may have another discount."""
+        self.settings = settings
+
     def get_state(self) -> Data:
         return {}
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dqnlab.intervals import interval, paired
 from dqnlab.palette import BLUE, ORANGE
-from dqnlab.plots.figures import cost_axis, count_axis, text
+from dqnlab.plots.figures import cost_axis, count_axis, shade_span, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,10 +102,6 @@ def headline(figure: "Figure", title: str, verdict: str) -> None:
     width = int(figure.get_figwidth() * 13)
     footer = "\n".join([*textwrap.wrap(verdict, width), key])
     figure.supxlabel(text(footer), x=0.005, ha="left", size=10)
-
-
-def shade_span(axes: "Axes", start: float, end: float, label: str) -> None:
-    axes.axvspan(start, end, color="grey", alpha=0.13, linewidth=0, label=label)
 
 
 def band(

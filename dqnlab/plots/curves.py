@@ -1,12 +1,12 @@
 """A run's curves: reward, cost, and Q beside the true value."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from dqnlab.palette import BLUE, COLOURS, GREEN, ORANGE
-from dqnlab.plots.figures import cost_axis, count_axis, smoothed, text
+from dqnlab.plots.figures import cost_axis, count_axis, shade_span, smoothed, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,7 +17,15 @@ MARKERS = "os^DvPX*<>h"
 NAMES = ("episodes", "learning", "truth", "tests")
 
 
-def draw_curves(figure: "Figure", tables: Tables, title: str, test_label: str) -> None:
+class Bias(NamedTuple):
+    value: float
+    start: float  # the steps over which it is averaged
+    end: float
+
+
+def draw_curves(
+    figure: "Figure", tables: Tables, title: str, test_label: str, bias: Bias, footer: str
+) -> None:
     reward, cost, value = _panels(figure, [tables])
     episodes, learning, truth, tests = (tables[name] for name in NAMES)
     figure.suptitle(text(title), x=0.005, ha="left", weight="bold")
@@ -29,6 +37,12 @@ def draw_curves(figure: "Figure", tables: Tables, title: str, test_label: str) -
     smoothed(value, truth["step"], truth["true_value"], "black", "truth: return earned", window=1)
     value.lines[-1].set_linestyle("--")
     value.fill_between(truth["step"], truth["q"], truth["true_value"], color=ORANGE, alpha=0.1)
+    if not math.isnan(bias.value):
+        shade_span(value, bias.start, bias.end, f"bias, the mean gap here: {bias.value:+.3g}")
+    bottom, top = value.get_ylim()
+    value.set_ylim(top=top + 0.3 * (top - bottom))  # room for the legend
+    if footer:
+        figure.supxlabel(footer, x=0.005, ha="left", size=10)
     if not len(episodes["step"]):
         reward.text(0.5, 0.5, "none has ended yet", ha="center", transform=reward.transAxes)
     for axes in (reward, cost, value):

@@ -38,24 +38,34 @@ def save(draw: Drawing, path: Path, dpi: int = 120) -> None:
     with matplotlib.rc_context(STYLE):
         figure = matplotlib.figure.Figure()
         draw(figure)
-        with archive.replacing(path) as file:
-            figure.savefig(file, format=path.suffix[1:] or "png", dpi=dpi)
+        write(figure, path, dpi)
 
 
-def show(drawings: Iterable[Drawing]) -> bool:
-    """Show figures in windows or in the notebook. Returns False if there is nowhere to show."""
+def write(figure: "Figure", path: Path, dpi: int = 120) -> None:
+    with archive.replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:] or "png", dpi=dpi)
+
+
+def can_show() -> bool:
     import matplotlib.pyplot as plt
     from matplotlib.backends import BackendFilter, backend_registry
 
-    if plt.get_backend().lower() in backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE):
-        return False
+    only_files = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)
+    return plt.get_backend().lower() not in only_files
+
+
+def show(drawings: Iterable[Drawing]) -> None:
+    """Show figures in windows or in the notebook, if there is somewhere to show them."""
+    import matplotlib.pyplot as plt
+
+    if not can_show():
+        return
     with plt.rc_context(STYLE):
         for draw in drawings:
             draw(plt.figure())
         if "ipykernel" not in sys.modules:
             print("Close the picture to go on.", flush=True)
         plt.show()
-    return True
 
 
 def text(words: str) -> str:
@@ -110,6 +120,10 @@ def smoothed(
         label = f"{label} (mean of {window})"
     mean = (sums[last] - sums[first]) / (last - first) if window > 1 else y
     axes.plot(x, mean, color=colour, label=label, marker="o" if len(y) < 4 else None)
+
+
+def shade_span(axes: "Axes", start: float, end: float, label: str) -> None:
+    axes.axvspan(start, end, color="grey", alpha=0.13, linewidth=0, label=label)
 
 
 def count_axis(axes: "Axes", label: str = "steps") -> None:

@@ -1,12 +1,15 @@
-"""What a user has changed between a checkpoint and its resumption."""
+"""What a user has changed: on the agent in a script, or between a checkpoint and resuming."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
+from dqnlab.agent.interface import Agent
 from dqnlab.archive import Data
 from dqnlab.envs.loading import split
 from dqnlab.errors import InputError
 from dqnlab.settings import valid
 from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings.valid import Values
 
 UNRECORDED = ("out", "show", "explain", "paused", "render", "cuda", "layout", "n_features")
 HOW_LONG = ("steps", "episodes", "stop", "stop_above", "reward", "restart_after")
@@ -23,6 +26,7 @@ OF_LEARNING = (
 class Edits(NamedTuple):
     changes: list[str]  # in words
     task_changed: bool
+    names: Collection[str] = ()
 
 
 def find_edits(settings: RunSettings, checkpoint: Data, fingerprint: str) -> Edits:
@@ -47,4 +51,10 @@ def find_edits(settings: RunSettings, checkpoint: Data, fingerprint: str) -> Edi
     if checkpoint.get("task", "") != fingerprint:
         changed.setdefault("env", "the environment's file has changed")
     changes = [change for name, change in changed.items() if name not in HOW_LONG]
-    return Edits(changes, any(name in OF_THE_TASK for name in changed))
+    return Edits(changes, any(name in OF_THE_TASK for name in changed), changed)
+
+
+def set_by_hand(settings: RunSettings, agent: Agent) -> Values:
+    """The settings that the agent does not follow, because the script gave it other values."""
+    asked, held = settings.for_agent(), agent.present_keywords()
+    return {x: valid.plain(held[x]) for x in asked if x != "seed" and held[x] != asked[x]}

@@ -15,11 +15,20 @@ from dqnlab.lesson import AnyLesson
 from dqnlab.log import Listener, Log
 from dqnlab.measure.curves import Row
 from dqnlab.records import folder
-from dqnlab.records.edits import Edits, find_edits
+from dqnlab.records.edits import Edits, find_edits, set_by_hand
 from dqnlab.records.writers import Writers
+from dqnlab.settings.help import as_words
 from dqnlab.settings.valid import MAZE_FILE
 
 NO_AGENT = {"step": 0, "score": -math.inf}
+WATCHED = (
+    "double_q",
+    "lr",
+    "gamma",
+    "batch_size",
+    "replace_target_iter",
+)  # of an agent, in mid-run
+MOST_CHANGES = 20  # to record of one of them, since a loop may set it at every step
 
 
 class Recorder(Listener):
@@ -74,6 +83,10 @@ class Recorder(Listener):
         if checkpoint:
             with archive.reading(self.path / folder.CHECKPOINT):
                 self._restore(checkpoint)
+        elif by_hand := set_by_hand(log.settings, log.agent):
+            log.settings = log.settings.changed(**by_hand)
+            log.judge.follow(log.settings)
+        self._watched = [getattr(log.agent, name, None) for name in WATCHED]
         folder.write_settings(
             self.path, self.lesson.name, {"script": self.script, **vars(log.settings)}
         )
@@ -82,10 +95,16 @@ class Recorder(Listener):
         self._start_files()
         self._last_good = log.agent.get_state(memory=False)
 
+        agent = log.agent
+        name = type(agent).__name__
+        own_class = "" if name in (agent.kind, "TableState") else f" with the class {name}"
         lines = [
-            f"Training on the {describe_device(log.agent.device)}: {task.name}, in {self.path}"
+            f"Training {agent.rule_name} (double_q is {'on' if agent.double_q else 'off'})"
+            f"{own_class} on the {describe_device(agent.device)}: {task.name}, in {self.path}"
         ]
-        lines += [f"  {line}" for line in log.judge.description]
+        if others := self._unlike_the_script():
+            lines.append(f"  In place of the script's values: {others}")
+        lines += [f"  {line}" for line in (*log.judge.description, *log.notes)]
         lines += [f"Since the checkpoint, {change}." for change in self._edits.changes]
         lines += ["Earlier tests no longer count."] * self._edits.task_changed
         if checkpoint:
@@ -110,6 +129,9 @@ class Recorder(Listener):
             self._last_good = self.log.agent.get_state(memory=False)
 
     def on_turn_end(self) -> None:
+        now = [getattr(self.log.agent, name, None) for name in WATCHED]
+        if now != self._watched:
+            self._record_changes(now)
         if self.log.times_due(self.log.settings.checkpoint_every):
             self.save_checkpoint()
 
@@ -137,6 +159,24 @@ class Recorder(Listener):
         if log.best_score == -math.inf:
             log.keep_agent()
 
+    def _unlike_the_script(self) -> str:
+        """A preset, a flag or a resumed run's own record may win over a line of the script."""
+        settings = self.log.settings
+        now, lines = vars(settings), settings.script_lines()
+        return ", ".join(
+            f"{name} {as_words(now[name]) or 'None'}" for name in lines if now[name] != lines[name]
+        )
+
+    def _record_changes(self, now: list[object]) -> None:
+        for name, old, new in zip(WATCHED, self._watched, now, strict=True):
+            count = sum(f": {name} set to" in change for change in self.log.changes)
+            if new != old and count < MOST_CHANGES:
+                last = (
+                    ", and later changes to it are not listed" if count == MOST_CHANGES - 1 else ""
+                )
+                self.log.record_change(f"{name} set to {new}{last}")
+        self._watched = now
+
     def _start_files(self) -> None:
         if self._writers:
             self._writers.close()
@@ -144,7 +184,7 @@ class Recorder(Listener):
 
     def _restore(self, checkpoint: Data) -> None:
         log = self.log
-        log.set_state(checkpoint)
+        log.set_state(checkpoint, self._edits.names)
         if self.kept["score"] == -math.inf:  # it is lost, or its tests no longer count
             log.best_score, log.final_tests, log.over = -math.inf, [], False
         for change in self._edits.changes:

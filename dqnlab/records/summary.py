@@ -1,5 +1,7 @@
 """A finished run in numbers, words and pictures."""
 
+import math
+
 import numpy as np
 
 from dqnlab import archive
@@ -10,9 +12,11 @@ from dqnlab.log import Log
 from dqnlab.measure.curves import COLUMNS
 from dqnlab.measure.findings import Evidence, diagnose
 from dqnlab.palette import amount
-from dqnlab.plots.curves import draw_curves
+from dqnlab.plots.curves import Bias, draw_curves
 from dqnlab.plots.figures import Drawing
 from dqnlab.plots.grids import draw_values
+
+ONE_PAIR = "One pair of runs may differ by luck. To compare double_q off and on over 10 seeds:"
 
 
 def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, seconds: float) -> Data:
@@ -31,6 +35,7 @@ def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, secon
         "score": score,
         "score_error": error,
         "scored_episodes": len(scores),
+        "bias": bias(log),
         "random_score": random,
         "random_error": random_error,
         "reward_100": log.curves.reward_100,
@@ -40,6 +45,18 @@ def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, secon
         summary["lucky_test"] = log.best_score
     run = Evidence(log.settings, log.curves, log.steps_done, log.exploration, summary)
     return {**summary, "findings": [] if log.stopped else diagnose(run)}
+
+
+def halfway(log: Log) -> float:
+    """The step by which half of the run's updates were made, however early it ended."""
+    return (log.settings.learning_starts + log.steps_done) / 2
+
+
+def bias(log: Log) -> float:
+    """Max Q minus the return really earned, over the second half of the updates."""
+    truth = log.curves["truth"]
+    gaps = (truth["q"] - truth["true_value"])[truth["step"] > halfway(log)]
+    return float(gaps.mean()) if len(gaps) and log.agent.learn_step_counter else math.nan
 
 
 def in_words(summary: Data, episode_word: str) -> list[str]:
@@ -57,6 +74,15 @@ def in_words(summary: Data, episode_word: str) -> list[str]:
     ]
     if not summary["interrupted"]:
         lines[0] += f" Random play scores {amount(summary['random_score'])}."
+    if math.isnan(summary["bias"]):
+        lines.append(
+            "Its bias is unknown, since Q was never held against the truth after an update."
+        )
+    else:
+        lines.append(
+            f"Its bias is {summary['bias']:+.3g}. That is max Q minus the return really earned, "
+            "over the second half of the updates."
+        )
     if "lucky_test" in summary:
         lines.append(
             f"Training stopped because one test scored {amount(summary['lucky_test'])}. "
@@ -83,14 +109,18 @@ def in_words(summary: Data, episode_word: str) -> list[str]:
     return [*lines, *summary["findings"]]
 
 
-def curves(log: Log) -> Drawing:
+def curves(log: Log, comparison: str = "") -> Drawing:
     judge, tables = log.judge, {name: log.curves[name] for name in COLUMNS}
-    return lambda figure: draw_curves(figure, tables, judge.task.name, judge.test_label)
+    flipped = any("double_q" in change for change in log.changes)
+    title = f"{judge.task.name}: {'double_q was flipped' if flipped else log.agent.rule_name}"
+    footer = f"{ONE_PAIR} dqnlab double {comparison}" if comparison else ""
+    late = Bias(bias(log), halfway(log), log.steps_done)
+    return lambda figure: draw_curves(figure, tables, title, judge.test_label, late, footer)
 
 
-def pictures(log: Log, agent: Agent) -> dict[str, Drawing]:
-    """The run's pictures, by file name."""
-    judge, drawings = log.judge, {"curves.png": curves(log)}
+def pictures(log: Log, agent: Agent, comparison: str = "") -> dict[str, Drawing]:
+    """The run's pictures, by file name. `comparison` is the lesson's."""
+    judge, drawings = log.judge, {"curves.png": curves(log, comparison)}
     if judge.grid:
         layout, observations, exact, arrows, _ = judge.grid
         learned = agent.q_values(observations)

@@ -6,7 +6,7 @@ import itertools
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,51 +48,61 @@ SCALE = Range(lambda x: valid.is_number(x, 1e-15, 1e15), "a number from 1e-15 to
 
 
 @dataclass(kw_only=True)
-class TargetRule(valid.Checked):
-    """What a net and a table have in common."""
+class Hyperparameters:
+    """The keywords that are also flags of every lesson with a net. Where the constructor's
+    signature has a default of its own, which is the tutorial's, this one is only for lessons."""
 
-    reward_decay: Fraction = 0.9
-    """The discount, gamma."""
-    double_q: bool = False
-    """Let one estimate pick the next action, and another value it."""
-
-
-@dataclass(kw_only=True)
-class TableKeywords(TargetRule):
-    """The keywords of the Q table."""
-
-    learning_rate: Fraction = 0.2
-    """The step size: how far an entry moves toward its target."""
-    settle_after: Count | None = None
-    """An entry's step size has halved after this many visits, and keeps falling."""
-    e_greedy: Fraction = 0.9
-    """The chance of the greedy action. Exploration is 1 minus this."""
-    seed: Whole = 0
-
-
-@dataclass(kw_only=True)
-class Hyperparameters(TargetRule):
-    """The keywords that are also flags of every lesson with a net."""
-
-    learning_rate: NotNegative = 0.01
-    """The optimizer's step size."""
-    e_greedy: Fraction = 0.9
-    """The chance of the GREEDY action. Logs and plots show `exploration`, which is 1 minus it."""
-    replace_target_iter: Count = 300
-    """Updates between replaces of the target net. The first update replaces it. A value of 1
-    switches the target net off."""
-    memory_size: Count = 500
-    """Rows of the replay memory, which is allocated once."""
-    batch_size: Annotated[int, valid.whole(1, 65_536)] = 32
-    """Rows drawn from the memory for each update, with replacement."""
-    e_greedy_increment: NotNegative | None = None
-    """If given, the chance of the greedy action starts at 0, and rises this much each update, up
-    to `e_greedy`."""
+    # -- The net
+    hidden: Annotated[tuple[int, ...], LAYERS] = (64, 64)
+    """The sizes of the dense ReLU layers."""
     dueling: bool = False
     """Learn a state's value apart from each action's advantage."""
     value_scale: Positive = 1
     """With `dueling`, a factor on the value head. A value adds up many rewards, so it is far larger
     than an advantage. With a factor, the shared layers need not grow to reach it."""
+    layer_norm: bool = False
+    """Give each dense layer's units a mean of 0 and a spread of 1, before the ReLU (Ba et al.
+    2016). Then the size of the inputs does not matter, and the units cannot all die."""
+    input_squash: Positive | None = None
+    """Scaled inputs larger than this grow only as their logarithm, so that none drowns the rest."""
+    fit_q_scale: bool = False
+    """Change `q_scale` if the rewards turn out to be far larger or smaller than it."""
+
+    # -- The target
+    reward_decay: Fraction = 0.9
+    """The discount, gamma."""
+    replace_target_iter: Count = 100
+    """Updates between replaces of the target net. The first update replaces it. A value of 1
+    switches the target net off."""
+    tau: Annotated[float, RATE] | None = None
+    """Instead of replacing the target net, move it this far toward the eval net each update."""
+    n_step: Count = 1
+    """Real rewards to add up before trusting the target net."""
+    cut_returns: bool = False
+    """End such a sum before a random action, so that exploring does not count against the greedy
+    policy."""
+
+    # -- The update
+    learning_rate: NotNegative = 0.001
+    """The optimizer's step size."""
+    lr_schedule: Annotated[tuple[tuple[float, float], ...], SCHEDULE] = ()
+    """Pairs of an update and a factor on the learning rate, joined by straight lines."""
+    optimizer: Literal["rmsprop", "adam", "sgd"] = "adam"
+    """The rule that turns gradients into steps: `rmsprop`, `adam` or `sgd`."""
+    adam_epsilon: Positive = 1e-8
+    """Keeps Adam's steps small where gradients are tiny. It is TensorFlow's "epsilon hat", which
+    is not PyTorch's `eps`."""
+    loss: Literal["squared", "huber"] = "squared"
+    """How a TD error counts: `squared`, or `huber`, which is half the square within `q_scale` and
+    a straight line beyond."""
+    max_grad_norm: Positive | None = None
+    """Clip the whole gradient to this length."""
+
+    # -- Replay
+    memory_size: Count = 10_000
+    """Rows of the replay memory, which is allocated once."""
+    batch_size: Annotated[int, valid.whole(1, 65_536)] = 32
+    """Rows drawn from the memory for each update, with replacement."""
     prioritized: bool = False
     """Replay surprising steps more often: in proportion to (abs(TD error) / q_scale + 0.001)
     ^ 0.6."""
@@ -102,38 +112,19 @@ class Hyperparameters(TargetRule):
     priority_beta_increment: NotNegative | None = None
     """If given, `priority_beta` rises this much each update, up to 1. If it is not, a lesson sets
     it so that 1 is reached at the end of the run."""
-    n_step: Count = 1
-    """Real rewards to add up before trusting the target net."""
-    cut_returns: bool = False
-    """End such a sum before a random action, so that exploring does not count against the greedy
-    policy."""
+
+    # -- Exploring
+    e_greedy: Fraction = 0.9
+    """The chance of the GREEDY action. Logs and plots show `exploration`, which is 1 minus it."""
+    e_greedy_increment: NotNegative | None = None
+    """If given, the chance of the greedy action starts at 0, and rises this much each update, up
+    to `e_greedy`."""
     hold: Count = 1
     """Above 1, each decision to explore or not, and the random action, stands for a while: n steps
     or more with chance 1 / n, up to `hold`, and never past the episode's end. Held actions get
     further from the start."""
-    hidden: Annotated[tuple[int, ...], LAYERS] = (10,)
-    """The sizes of the dense ReLU layers."""
-    layer_norm: bool = False
-    """Give each dense layer's units a mean of 0 and a spread of 1, before the ReLU (Ba et al.
-    2016). Then the size of the inputs does not matter, and the units cannot all die."""
-    optimizer: Literal["rmsprop", "adam", "sgd"] = "rmsprop"
-    """The rule that turns gradients into steps: `rmsprop`, `adam` or `sgd`."""
-    adam_epsilon: Positive = 1e-8
-    """Keeps Adam's steps small where gradients are tiny. It is TensorFlow's "epsilon hat", which
-    is not PyTorch's `eps`."""
-    loss: Literal["squared", "huber"] = "squared"
-    """How a TD error counts: `squared`, or `huber`, which is half the square within `q_scale` and
-    a straight line beyond."""
-    lr_schedule: Annotated[tuple[tuple[float, float], ...], SCHEDULE] = ()
-    """Pairs of an update and a factor on the learning rate, joined by straight lines."""
-    max_grad_norm: Positive | None = None
-    """Clip the whole gradient to this length."""
-    tau: Annotated[float, RATE] | None = None
-    """Instead of replacing the target net, move it this far toward the eval net each update."""
-    input_squash: Positive | None = None
-    """Scaled inputs larger than this grow only as their logarithm, so that none drowns the rest."""
-    fit_q_scale: bool = False
-    """Change `q_scale` if the rewards turn out to be far larger or smaller than it."""
+
+    # -- The run
     threads: Whole = 1
     """Threads for the arithmetic; 0 is every core. A conv net's rounding depends on it. If
     your program ran TensorFlow before its first agent, your program's threads are used."""
@@ -141,6 +132,8 @@ class Hyperparameters(TargetRule):
 
 @dataclass(kw_only=True)
 class Keywords(Hyperparameters):
+    double_q: bool = False
+    """Let the eval net pick the next action, and the target net value it."""
     n_actions: Count
     """Actions are 0 to `n_actions - 1`."""
     n_features: Annotated[tuple[int, ...], SHAPE]
@@ -167,12 +160,12 @@ class Keywords(Hyperparameters):
     """How `dqnlab train` read a problem's observations and actions. It is there for `act`."""
 
     @classmethod
-    def read(cls, arguments: Mapping[str, object], more: Mapping[str, object]) -> Self:
-        """From the constructor's named arguments and its others, in any of the allowed forms."""
-        if unknown := sorted(set(more) - set(NAMES)):
+    def read(cls, arguments: Mapping[str, object]) -> Self:
+        """From the constructor's arguments, in any of the allowed forms."""
+        if unknown := sorted(set(arguments) - set(NAMES)):
             advice = TUTORIAL_NAMES.get(unknown[0], f"It has: {', '.join(NAMES)}.")
             raise TypeError(f"DeepQNetwork has no keyword {unknown[0]!r}. {advice}")
-        given = {name: valid.plain(x) for name, x in {**arguments, **more}.items() if name in NAMES}
+        given = {name: valid.plain(x) for name, x in arguments.items()}
         if hasattr(given["n_actions"], "low"):  # a Gymnasium Box
             raise InputError(f"n_actions is {given['n_actions']}. {DISCRETISE}")
         for name in ("n_features", "hidden"):
@@ -190,7 +183,7 @@ class Keywords(Hyperparameters):
 
     def __post_init__(self) -> None:
         """Check the keywords together, and fill in the defaults that depend on the input."""
-        super().__post_init__()
+        valid.check_fields(self)
         self.conv = self._conv_layers()
         if self.init is None:  # N(0, 0.3) suits one hidden layer, and blows up through more
             self.init = "scaled" if len(self.hidden) > 1 or self.images else "tutorial"
@@ -208,7 +201,7 @@ class Keywords(Hyperparameters):
                 f"e_greedy={self.e_greedy} means {1 - self.e_greedy:.0%} random actions: it is "
                 "the chance of the greedy action, the opposite of the papers' epsilon. You may "
                 f"want e_greedy={1 - self.e_greedy:g}.",
-                stacklevel=5,
+                stacklevel=6,
             )
 
     def _conv_layers(self) -> tuple[tuple[int, int, int], ...]:
@@ -253,3 +246,21 @@ class Keywords(Hyperparameters):
 
 
 NAMES = tuple(field.name for field in dataclasses.fields(Keywords))
+# The keywords that an agent holds as attributes, which may be changed between updates.
+ADJUSTABLE = {
+    "double_q": "double_q",
+    "learning_rate": "lr",
+    "reward_decay": "gamma",
+    "e_greedy": "epsilon_max",
+    "e_greedy_increment": "epsilon_increment",
+    "replace_target_iter": "replace_target_iter",
+    "batch_size": "batch_size",
+    "priority_beta": "priority_beta",
+}
+
+
+def missing_class(name: str) -> NoReturn:
+    """For `from RL_brain import DoubleDQN`, and its like."""
+    if "DQN" in name and name in TUTORIAL_NAMES:
+        raise ImportError(f"There is no {name}. {TUTORIAL_NAMES[name]}")
+    raise AttributeError(f"module 'RL_brain' has no attribute {name!r}")

@@ -1,17 +1,15 @@
-"""The settings that all lessons share. Each lesson's dataclass adds to these and sets defaults."""
+"""The settings that lessons share, and the order in which their values win."""
 
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from tyro.conf import Positional, Suppress
 
-from dqnlab.settings import keywords, valid
-from dqnlab.settings.valid import Count, NotNegative, Whole
-
-Values = dict[str, Any]  # settings by name
+from dqnlab.settings import keywords, source, valid
+from dqnlab.settings.valid import Count, Fraction, NotNegative, Values, Whole
 
 
 class Seeds(NamedTuple):
@@ -28,55 +26,94 @@ class Seeds(NamedTuple):
         return cls(*(int(stream.generate_state(1)[0] >> 2) for stream in streams))
 
 
-class _StartsFromPreset(type):
-    """Makes `Settings(preset=name, **changes)` start from that preset's values."""
+@dataclass(kw_only=True, init=False)
+class RunSettings:
+    """Train an agent."""
 
-    def __call__(cls: Any, **given: object) -> Any:
-        preset = given.get("preset", "default")
-        valid.check("preset", preset, valid.one_of("default", *cls.presets))
-        if len(given) == len(dataclasses.fields(cls)):  # nothing is left to choose
-            return super().__call__(**given)
-        start = cls.presets.get(preset) or cls.defaults_for(given)
-        if "steps" in given:  # it wins over a preset that would stop sooner
-            start = {**start, "episodes": None}
-        return super().__call__(**{**start, **given})
-
-
-@dataclass(kw_only=True)
-class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
     presets: ClassVar[dict[str, Values]] = {}  # an empty one is left to `defaults_for`
 
+    double_q: bool = False
+    """Let one estimate pick the next action, and another value it."""
     preset: str = "default"
-    """A named set of values for the other settings. Flags that you give win over it."""
-    seed: Whole = 0
-    """Fixes the first weights and every random draw: the same seed gives the same run."""
+    """A named set of values."""
     steps: Count = 10_000
     """The most steps to take in the environment."""
-    episodes: Count | None = None
-    """Also stop after this many episodes."""
+    seed: Whole = 0
+    """Fixes the first weights and every random draw."""
+    explain: bool = False
+    """Step through each update's arithmetic in the terminal."""
+
+    # -- The target
+    reward_decay: Fraction = 0.9
+    """The discount, gamma."""
     reward_noise: NotNegative = 0.0
     """The standard deviation of noise added to the rewards that the agent learns from."""
+
+    # -- The run
+    episodes: Count | None = None
+    """Also stop after this many episodes."""
     out: Path | None = None
     """The run's folder. By default, a new one under runs/."""
     show: bool = True
     """Open windows, where there is a display."""
-    explain: bool = False
-    """Stop at the first update, and step through the arithmetic in the terminal."""
     check_every: Count = 500
     """Steps between comparisons of Q with the true value."""
     checkpoint_every: Count = 10_000
     """Steps between the checkpoints that `dqnlab resume` goes on from."""
 
+    def __init__(self, **given: Any) -> None:
+        """The script's lines come first. A preset wins over them, and what is given over both."""
+        lines = valid.defaults(type(self))
+        if unknown := given.keys() - lines.keys():
+            raise TypeError(f"{type(self).__name__} has no setting {min(unknown)!r}.")
+        name = {**lines, **given}["preset"]
+        valid.check("preset", name, valid.one_of("default", *self.presets))
+        preset: Values = {}
+        if len(given) < len(lines):  # or nothing is left to choose
+            source.refuse_idle_lines(type(self))
+            preset = self.presets.get(name) or self.defaults_for(given)
+        if "steps" in given:  # then no count of episodes ends the run sooner
+            given.setdefault("episodes", None)
+        for setting, value in {**lines, **preset, **given}.items():
+            setattr(self, setting, valid.plain(value))
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        valid.check_fields(self)
+
+    def __init_subclass__(cls) -> None:
+        source.adopt_lines(cls, init=False)
+        cls.__init__ = cls.__init__  # type: ignore[method-assign]  # so that @dataclass leaves it
+
     @classmethod
     def defaults_for(cls, given: Values) -> Values:
-        """The default preset's values that depend on other settings."""
+        """The default preset: the values that follow from other settings."""
         return {}
+
+    @classmethod
+    def script_lines(cls) -> Values:
+        """The values that the lesson's script itself sets."""
+        written = {name for script in source.script_classes(cls) for name in vars(script)}
+        return {name: valid.plain(x) for name, x in valid.defaults(cls).items() if name in written}
+
+    @classmethod
+    def for_lesson(cls) -> Values:
+        """The keywords of `Lesson` that suit these settings."""
+        return {}
+
+    @classmethod
+    def from_saved(cls, saved: Values) -> Self:
+        """With no preset: a setting that is not among these has its declared default."""
+        return cls(**{name: saved.get(name, x) for name, x in valid.defaults(cls).items()})
 
     @classmethod
     def marked(cls, mark: str) -> str | None:
         """The name of the setting that is a MAZE_FILE, or an ENVIRONMENT, if there is one."""
         found = valid.declarations(cls).items()
         return next((name for name, hints in found if mark in valid.parts_of(hints[0])), None)
+
+    def changed(self, **values: Any) -> Self:
+        return dataclasses.replace(self, **values)
 
     def extended(self, steps: int) -> Self:
         """With a new total of steps, and nothing else to stop it sooner. A learning rate that
@@ -87,6 +124,10 @@ class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
         )
         schedule = {"lr_schedule": after["lr_schedule"]} if follows_steps else {}
         return self.changed(steps=steps, episodes=None, **schedule)
+
+    def for_agent(self) -> Values:
+        """The settings that are keywords of the agent."""
+        return {name: value for name, value in vars(self).items() if name in keywords.NAMES}
 
     @property
     def seeds(self) -> Seeds:
@@ -107,26 +148,26 @@ class RunSettings(keywords.TargetRule, metaclass=_StartsFromPreset):
         return "a lower --e-greedy" if more else "a larger --e-greedy-increment or --e-greedy"
 
 
-@dataclass(kw_only=True)
-class AgentSettings(keywords.Hyperparameters, RunSettings):
+class AgentSettings(RunSettings, keywords.Hyperparameters):
+    """Train a DQN."""
+
+    # -- The update
     learn_after: Whole = 200
     """Steps to store before the first update."""
     learn_every: Count = 1
     """Steps between updates."""
 
-    learning_rate: float = 0.001
-    replace_target_iter: int = 100
-    memory_size: int = 10_000
-    hidden: tuple[int, ...] = (64, 64)
-    optimizer: Literal["rmsprop", "adam", "sgd"] = "adam"
-
     @property
     def learning_starts(self) -> int:
         return self.learn_after
 
+    @property
+    def updates(self) -> int:
+        """How many updates a whole run makes, but at least 1."""
+        return max(self.steps // self.learn_every - self.learn_after // self.learn_every, 1)
+
     def for_agent(self) -> Values:
-        """The settings that are keywords of `DeepQNetwork`."""
-        values = {name: value for name, value in vars(self).items() if name in keywords.NAMES}
+        values = super().for_agent()
         if self.prioritized and self.priority_beta_increment is None:  # to 1, as in the paper
             values["priority_beta_increment"] = (1 - self.priority_beta) / self.updates
         return values
@@ -142,25 +183,31 @@ class AgentSettings(keywords.Hyperparameters, RunSettings):
             "lr_schedule": ((slow_down_from * whole.updates, 1.0), (whole.updates, 0.02)),
         }
 
-    @property
-    def updates(self) -> int:
-        """How many updates a whole run makes, but at least 1."""
-        return max(self.steps // self.learn_every - self.learn_after // self.learn_every, 1)
 
+class TableSettings(RunSettings):
+    """Train a Q table."""
 
-@dataclass(kw_only=True)
-class TableSettings(RunSettings, keywords.TableKeywords):
+    learning_rate: Fraction = 0.2
+    """The step size: how far an entry moves toward its target."""
+    settle_after: Count | None = None
+    """An entry's step size has halved after this many visits, and keeps falling."""
+    e_greedy: Fraction = 0.9
+    """The chance of the greedy action. Exploration is 1 minus this."""
+
     def for_agent(self) -> Values:
-        return {name: vars(self)[name] for name in valid.declarations(keywords.TableKeywords)}
+        return {**super().for_agent(), "settle_after": self.settle_after}
 
     def exploration_advice(self, more: bool) -> str:
         less = "a larger --e-greedy" if self.e_greedy else ""  # the book means to play at random
         return "a lower --e-greedy" if more else less
 
 
-@dataclass(kw_only=True)
 class ProblemSettings(AgentSettings):
-    """The settings of a lesson that takes a user's problem."""
+    """Train a DQN on a problem. Exploration and the learning rate fall in step with --steps.
+
+    dqnlab train Acrobot-v1
+    dqnlab train shop.py:Shop --env-args price=3 --steps 40000
+    """
 
     env: Positional[valid.Environment] = "Acrobot-v1"
     """FILE.py:NAME of a class or a function, a registered id, or MODULE:ID."""
@@ -176,9 +223,28 @@ class ProblemSettings(AgentSettings):
     """Stop when a test averages more than this, and a longer one confirms it."""
     n_features: Suppress[tuple[int, ...] | None] = None  # those of a saved agent, to read it alike
 
+    @classmethod
+    def defaults_for(cls, given: Values) -> Values:
+        """These follow the steps, unless the script has a line for them."""
+        steps, lines = cls.from_saved(given).steps, cls.script_lines()
+        sizes = dict(
+            learn_after=min(steps // 10, 1_000),
+            memory_size=min(max(steps, 100_000), 500_000),
+            check_every=max(steps // 30, 200),
+            test_every=max(steps // 30, 200),
+        )
+        values = cls.scheduled({**sizes, **lines, **given}, explore_for=0.3, slow_down_from=0.2)
+        return {**values, **lines}
+
+    @classmethod
+    def for_lesson(cls) -> Values:
+        return dict(
+            without_stop=dict(stop_above=None),
+            without_tests=dict(test_every=None),
+            comparison_steps=30_000,
+        )
+
     def for_agent(self) -> Values:
-        return {
-            name: x
-            for name, x in super().for_agent().items()
-            if name not in ("n_actions", "n_features")
-        }
+        values = super().for_agent()
+        del values["n_actions"], values["n_features"]  # the problem itself is asked for those
+        return values

@@ -13,6 +13,8 @@ import numpy as np
 
 from dqnlab.errors import InputError
 
+Values = dict[str, Any]  # settings by name
+
 
 @dataclasses.dataclass(frozen=True)
 class Range:
@@ -82,16 +84,28 @@ class Checked:
     """A dataclass that refuses a value outside its field's range."""
 
     def __post_init__(self) -> None:
-        for name, hints in declarations(type(self)).items():
-            check(name, getattr(self, name), *hints)
+        check_fields(self)
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, object]) -> Self:
         """A setting that was not saved did not exist then, so it has its declared default."""
-        return cls(**{x.name: plain(saved.get(x.name, x.default)) for x in dataclasses.fields(cls)})
+        return cls(**{name: plain(saved.get(name, x)) for name, x in defaults(cls).items()})
 
     def changed(self, **values: Any) -> Self:
         return dataclasses.replace(self, **values)
+
+
+def check_fields(settings: object) -> None:
+    for name, hints in declarations(type(settings)).items():
+        check(name, getattr(settings, name), *hints)
+
+
+def defaults(kind: type) -> Values:
+    """A dataclass's values, where nothing else is given."""
+    return {
+        x.name: x.default_factory() if callable(x.default_factory) else x.default
+        for x in dataclasses.fields(kind)
+    }
 
 
 def plain(value: object) -> Any:
@@ -103,7 +117,9 @@ def plain(value: object) -> Any:
 def check(name: str, value: object, *hints: object) -> None:
     """Hold a value against the first range that the annotations name."""
     parts = [part for hint in hints for part in parts_of(hint)]
-    ranges = [part for part in parts if isinstance(part, Range)] + [SWITCH] * (bool in hints)
+    ranges = [part for part in parts if isinstance(part, Range)]
+    if bool in hints:
+        ranges.append(SWITCH)
     if ranges and not (NoneType in parts if value is None else ranges[0].holds(value)):
         raise InputError(f"{name} is {reprlib.repr(value)}, but it must be {ranges[0].words}.")
 

@@ -2,19 +2,17 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Annotated
-
-from tyro.conf import arg
 
 from dqnlab import shell
 from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.records import sources
-from dqnlab.settings import flags
+from dqnlab.settings import flags, source
 from dqnlab.settings.lessons import RunSettings, Values
 from dqnlab.settings.valid import ENVIRONMENT
 from dqnlab.studies.plan import INCIDENTAL, Cell, Plan, SweepSettings, setting_named
 
+Arms = dict[str, Values] | None  # a script's own two, which --compare replaces
 CHECKS = 40  # comparisons with the truth in each run, at most
 # The comparison's own flags that are handed on to the lesson.
 KNOBS = (
@@ -31,7 +29,11 @@ KNOBS = (
 @dataclass(kw_only=True)
 class ComparisonSettings(SweepSettings):
     """Compare double_q off and on over paired seeds: 10 of them, or 3 for Atari. Any other flag of
-    the task's lesson, such as --learning-rate, may be given too, and holds for both arms."""
+    the task's lesson, such as --learning-rate, may be given too, and holds for both arms.
+
+    dqnlab double --task maze --reward-noise 1
+    dqnlab double --vary actions 3 11 41
+    """
 
     task: str = "pendulum"
     """pendulum, trap, maze, cartpole, frozenlake, pong, max-of-noise, maximization-bias, an Atari
@@ -48,14 +50,17 @@ class ComparisonSettings(SweepSettings):
     """The standard deviation of noise added to the rewards."""
     actions: int | None = None
     """The number of actions, for pendulum and the two textbook cases."""
-    reward_decay: Annotated[float | None, arg(aliases=["--discount"])] = None
+    reward_decay: float | None = None
     """The discount, gamma."""
-    replace_target_iter: Annotated[int | None, arg(aliases=["--replace-interval"])] = None
+    replace_target_iter: int | None = None
     """Updates between replaces of the target net."""
     layout: str | None = None
     """For the maze: a maze file, or one of cliff, lake, pits, rooms."""
     slip: float | None = None
     """For the maze: the chance that a move slips sideways."""
+
+    def __init_subclass__(cls) -> None:
+        source.adopt_lines(cls, init=True)
 
     @property
     def knobs(self) -> Values:
@@ -64,7 +69,7 @@ class ComparisonSettings(SweepSettings):
     def command(self) -> str:
         """The command line that gives these numbers again."""
         words = ["dqnlab", "double", *self.lesson_flags]
-        for setting in dataclasses.fields(self):
+        for setting in dataclasses.fields(ComparisonSettings):
             name, value = setting.name, vars(self)[setting.name]
             if name not in (*INCIDENTAL, "lesson_flags") and value != setting.default:
                 values = value if isinstance(value, tuple) else [value]
@@ -72,15 +77,15 @@ class ComparisonSettings(SweepSettings):
         return shell.join(words)
 
 
-def plan_comparison(settings: ComparisonSettings, lesson: AnyLesson) -> Plan:
-    kind, changes = lesson.settings, changes_of_cells(lesson.settings, settings)
+def plan_comparison(settings: ComparisonSettings, lesson: AnyLesson, arms: Arms = None) -> Plan:
+    kind, changes = lesson.settings, changes_of_cells(lesson.settings, settings, arms)
     given = {setting_named(kind, name, settings.task): x for name, x in settings.knobs.items()}
     given |= flags.typed(kind, settings.lesson_flags) if settings.lesson_flags else {}
     given |= {"preset": settings.task} if settings.task in kind.presets else {}
     given |= {"preset": settings.preset} if settings.preset else {}
     if settings.task != lesson.name and (name := kind.marked(ENVIRONMENT)):
         given[name] = settings.task = sources.trust(settings.task)
-    differing = next(iter(changes.values()))
+    differing = {name for own in changes.values() for name in own}
     for name in (*lesson.without_tests, "episodes", "stop_above", "check_every"):
         if name in given or name in differing:
             raise InputError(
@@ -102,37 +107,48 @@ def varied_setting(kind: type[RunSettings], settings: ComparisonSettings) -> str
     return setting_named(kind, settings.vary[0], settings.task) if settings.vary else None
 
 
-def changes_of_cells(kind: type[RunSettings], settings: ComparisonSettings) -> dict[Cell, Values]:
+def changes_of_cells(
+    kind: type[RunSettings], settings: ComparisonSettings, arms: Arms = None
+) -> dict[Cell, Values]:
     """What sets each arm apart, at each varied value."""
-    compared, varied = compared_setting(kind, settings), varied_setting(kind, settings)
-    is_switch = isinstance(getattr(kind, compared), bool)
-    if compared == "steps":
+    if not arms or settings.compare != ComparisonSettings.compare:
+        arms = _arms_to_compare(kind, settings)
+    if len(arms) != 2:
+        raise InputError(f"A comparison has two arms, not {len(arms)}. For more, use dqnlab study.")
+    arms = {
+        arm: {setting_named(kind, name, settings.task): x for name, x in own.items()}
+        for arm, own in arms.items()
+    }
+    compared, varied = {x for own in arms.values() for x in own}, varied_setting(kind, settings)
+    if "steps" in compared:
         raise InputError("Both arms take the same number of steps. Try: --vary steps 1000 2000")
-    words = settings.compare[1:] or ("False", "True") * is_switch
-    if len(words) != 2:
-        raise InputError(f"--compare {compared} needs two values, as in: --compare n_step 1 3")
-    sides = [flags.read_value(kind, compared, word) for word in words]
-    arms = [f"{compared}={word}" for word in words]
-    if compared == "double_q":
-        arms = ["double" if side else "natural" for side in sides]
-    if arms[0] == arms[1]:
-        arms[1] += " again"
 
     values: dict[str | None, Values] = {None: {}}
     if varied:
         values = {
             word: {varied: flags.read_value(kind, varied, word)} for word in settings.vary[1:]
         }
-        if len(values) < max(len(settings.vary) - 1, 2) or varied in (compared, "seed"):
+        if len(values) < max(len(settings.vary) - 1, 2) or varied in (*compared, "seed"):
             raise InputError(
                 "--vary takes a setting that is not the one compared, and two or more different "
                 "values: --vary reward_noise 0 1 2"
             )
-    return {
-        (arm, value): {compared: side, **own}
-        for value, own in values.items()
-        for arm, side in zip(arms, sides, strict=True)
-    }
+    return {(arm, value): {**arms[arm], **own} for value, own in values.items() for arm in arms}
+
+
+def _arms_to_compare(kind: type[RunSettings], settings: ComparisonSettings) -> dict[str, Values]:
+    compared, words = compared_setting(kind, settings), settings.compare[1:]
+    if not words and isinstance(getattr(kind, compared), bool):
+        words = ("False", "True")
+    if len(words) != 2:
+        raise InputError(f"--compare {compared} needs two values, as in: --compare n_step 1 3")
+    sides = [flags.read_value(kind, compared, word) for word in words]
+    names = [f"{compared}={word}" for word in words]
+    if compared == "double_q":
+        names = ["double" if side else "natural" for side in sides]
+    if names[0] == names[1]:
+        names[1] += " again"
+    return {name: {compared: side} for name, side in zip(names, sides, strict=True)}
 
 
 def _settings_of_cell(lesson: AnyLesson, given: Values) -> RunSettings:

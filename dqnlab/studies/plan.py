@@ -13,11 +13,10 @@ from dqnlab.envs.loading import code_used_by
 from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.records import sources
-from dqnlab.settings import valid
+from dqnlab.settings import source, valid
 from dqnlab.settings.lessons import RunSettings
 from dqnlab.studies.trial import BiasTrial, Key, Trial
 
-ALIASES = {"discount": "reward_decay", "replace_interval": "replace_target_iter"}
 # These change where or how the runs are made, and none of their numbers.
 INCIDENTAL = ("jobs", "cluster", "out", "show", "explain")
 NOT_COMPARABLE = (*INCIDENTAL, "preset", "check_every", "checkpoint_every", "env", "episodes")
@@ -100,9 +99,8 @@ class Plan:
 
 def setting_named(kind: type[RunSettings], word: str, task: str) -> str:
     """The setting that a user means, if arms may differ in it."""
-    name = word.replace("-", "_")
-    name = ALIASES.get(name, name)
     names = sorted(set(valid.declarations(kind)) - set(NOT_COMPARABLE))
+    name = source.own_word(word.replace("-", "_"), names)
     if name not in names:
         raise InputError(f"The task {task} has no setting {name!r}. It has: {', '.join(names)}.")
     return name

@@ -35,7 +35,10 @@ UNSAFE = re.compile(
 @dataclass(kw_only=True)
 class StudySettings(SweepSettings):
     """Train several agents on paired seeds, 5 by default, and hold them against random play and
-    your own rules. Any other flag of `dqnlab train` may be given too, and changes `default`."""
+    your own rules. Any other flag of `dqnlab train` may be given too, and changes `default`.
+
+    dqnlab study shop.py:Shop --arms natural double --baseline shop.py:my_rule
+    """
 
     env: Positional[str] = ""
     """FILE.py:NAME of a class or a function, a registered id, or MODULE:ID."""

@@ -44,7 +44,7 @@ class AgentTrial(Trial):
 
         def load_kept() -> Agent:
             write_agent(scratch, log.agent.kind, keeper.state)
-            return self.lesson.agent.load(scratch)
+            return log.agent.load_alike(scratch)
 
         agent, scores = log.choose_and_score(load_kept)
         found = summary.summarize(log, agent, log.best_step, scores, seconds)

@@ -8,8 +8,8 @@ import numpy as np
 from dqnlab import archive
 from dqnlab.archive import Data
 from dqnlab.errors import InputError
-from dqnlab.plots.comparisons import ARM_COLOURS, band, headline, points, seed_by_seed, shade_span
-from dqnlab.plots.figures import Drawing, count_axis
+from dqnlab.plots.comparisons import ARM_COLOURS, band, headline, points, seed_by_seed
+from dqnlab.plots.figures import Drawing, count_axis, shade_span
 from dqnlab.records import folder
 from dqnlab.settings import valid
 from dqnlab.studies import report

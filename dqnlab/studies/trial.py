@@ -14,9 +14,11 @@ from dqnlab.agent.interface import Agent
 from dqnlab.agent.update import Update
 from dqnlab.archive import Data
 from dqnlab.classroom.explain import Explainer
+from dqnlab.errors import InputError
 from dqnlab.lesson import AnyLesson
 from dqnlab.log import Listener, Log
 from dqnlab.records import sources
+from dqnlab.records.edits import set_by_hand
 from dqnlab.settings.lessons import RunSettings
 
 # Both rules are asked about one update in this many. A prime, so as not to beat with the replaces.
@@ -43,7 +45,7 @@ class Trial(ABC):
             tempfile.TemporaryDirectory() as scratch,
             closing(Log(sources.unpack(self.settings, self.file, Path(scratch)))) as log,
         ):
-            log.listeners += [Explainer(log)] * explain
+            log.listeners += [AsPlanned(log), *([Explainer(log)] if explain else [])]
             return self._measure(log, Path(scratch))
 
     def keep(self, home: Path, result: Data) -> Data:
@@ -84,6 +86,20 @@ class BiasTrial(Trial):
             "updates": agent.learn_step_counter,
             "seconds": log.seconds,
         }
+
+
+class AsPlanned(Listener):
+    """Refuses an agent that lacks its arm's settings, since the arm's name would be false."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
+
+    def on_start(self) -> None:
+        if by_hand := set_by_hand(self.log.settings, self.log.agent):
+            raise InputError(
+                f"The lesson sets {', '.join(by_hand)} on its agent by itself, so no arm can "
+                "choose that. Write it in the script's Settings instead."
+            )
 
 
 class RuleSampler(Listener):

@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import gymnasium as gym
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import tensorflow as tf2
@@ -28,6 +29,33 @@ def test_the_first_ten_parameters_are_the_tutorials():
     ]
 
 
+def test_double_q_is_in_the_signature_and_each_target_has_its_own_name():
+    assert inspect.signature(DeepQNetwork).parameters["double_q"].default is False
+    agent = DeepQNetwork(2, 1)
+    answer_always(agent, "eval_net", [1, 2])
+    answer_always(agent, "target_net", [5, 3])
+    feed = {agent.s_: [[0]], agent.r: [1], agent.discount: [0.5], agent.legal_: [[True, True]]}
+    assert agent.sess.run([agent.natural_target, agent.double_target], feed) == [3.5, 2.5]
+    for agent.double_q, target in ((False, 3.5), (True, 2.5)):
+        assert agent.sess.run(agent.q_target, feed) == target
+
+
+def test_two_agents_go_in_one_picture_and_the_cost_curve_marks_each_replace(pixels):
+    natural, double = (fill(DeepQNetwork(3, 4, double_q=on)) for on in (False, True))
+    for update in range(40):
+        natural.replace_target_iter = 10 if update < 20 else 7
+        natural.learn(), double.learn()
+    ax = natural.plot_q(label="off")
+    assert double.plot_q("both.png", ax=ax, label="on") is ax and Path("both.png").exists()
+    assert [x.get_text() for x in ax.get_legend().get_texts()] == ["off", "on"]
+    assert [list(line.get_ydata()) for line in ax.lines] == [natural.q_his, double.q_his]
+    assert ax.lines[0].get_color() != ax.lines[1].get_color() and not Path("runs").exists()
+    natural.save("agent.npz")
+    (marks,) = DeepQNetwork.load("agent.npz").plot_cost("cost.png").collections
+    assert [segment[0, 0] for segment in marks.get_segments()] == [1, 11, 22, 29, 36]
+    plt.close("all")
+
+
 def test_the_default_graph_is_the_tutorials():
     agent = DeepQNetwork(np.int64(4), np.int64(200), output_graph=True, seed=0)
     for net in ("eval_net", "target_net"):
@@ -38,8 +66,8 @@ def test_the_default_graph_is_the_tutorials():
     assert b1 == pytest.approx(0.1)
     (graph,) = (event.graph_def for event in events("logs") if event.graph_def)
     nodes = {node.name for node in tf.GraphDef.FromString(graph).node}
-    assert {"s", "s_", "Q_target"} <= nodes
-    assert {"loss", "train"} <= {name.split("/")[0] for name in nodes}
+    assert {"s", "s_"} <= nodes
+    assert {"Q_target", "loss", "train"} <= {name.split("/")[0] for name in nodes}
     assert any("RMSProp" in name for name in nodes)
     assert not same(weights(agent), weights(agent, "target_net"))
     agent.sess.run(agent.replace_target_op)

@@ -9,6 +9,7 @@ from tensorflow.python.framework import kernels
 
 from dqnlab.__main__ import main
 from dqnlab.agent import device, tiles
+from dqnlab.agent.session import Session
 from dqnlab.agent.tf1 import tf
 from RL_brain import DeepQNetwork
 
@@ -66,13 +67,13 @@ def test_the_quick_first_layer_gives_the_plain_ones_values_and_updates(monkeypat
 def test_a_lone_image_goes_to_the_net_twice_and_gets_one_answer(monkeypatch):
     agent = DeepQNetwork(3, (2, 8, 8), e_greedy=1.0, seed=0)
     images = np.random.default_rng(0).integers(256, size=(3, 2, 8, 8), dtype=np.uint8)
-    q, sizes, run = agent.q_values(images), [], agent.sess.run
+    q, sizes, run = agent.q_values(images), [], Session.run
 
-    def counting(fetches, feed_dict):
+    def counting(session, fetches, feed_dict):
         sizes.append(len(feed_dict[agent.s]))
-        return run(fetches, feed_dict)
+        return run(session, fetches, feed_dict)
 
-    monkeypatch.setattr(agent.sess, "run", counting)
+    monkeypatch.setattr(Session, "run", counting)
     np.testing.assert_allclose(agent.q_values(images[:1]), q[:1], atol=1e-6)
     assert agent.choose_action(images[1]) == q[1].argmax()
     assert sizes == [2, 2]

@@ -19,9 +19,7 @@ def test_each_key_stops_where_it_says_and_the_run_is_unchanged(monkeypatch, caps
         "maze --steps 600 --out seen", "\n25\nr\nwhat\nrow 3\nd\nc\n", monkeypatch, capsys
     )
     assert [int(stop.split()[0]) for stop in stops[:5]] == [1, 2, 27, 101, 101]
-    assert (
-        "on 0 of 32" in stops[3] and "'what' is not a command" in stops[3] and "Row 3" in stops[4]
-    )
+    assert "on 0 of 8" in stops[3] and "'what' is not a command" in stops[3] and "Row 3" in stops[4]
     assert "The rules disagree. " in stops[5] and len(stops) == 6
     assert outcome("plain") == outcome("seen")
 

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import gymnasium as gym
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from helpers import ROOT, events, outcome, rows, summary
@@ -16,7 +18,7 @@ import run_frozenlake
 import run_gym
 import run_maze
 from dqnlab.__main__ import main
-from dqnlab.log import Log
+from dqnlab.log import Listener, Log
 from dqnlab.measure.curves import COLUMNS
 from dqnlab.plots.curves import draw_overlay
 from dqnlab.records import folder
@@ -43,6 +45,32 @@ def test_the_maze_is_solved_and_its_folder_is_complete(capsys, pixels):
     assert {"reward", "reward_100", "exploration", "speed", "cost", "q"} <= tags
     assert any(event.graph_def for event in events(run))
     assert all(Image.open(run / name).width > 1000 for name in ("curves.png", "values.png"))
+
+
+def test_a_run_says_its_rule_first_and_its_bias_last_and_double_q_cuts_it(capsys):
+    for out, flag, rule in (("a", "--no-double-q", "natural"), ("b", "--double-q", "double")):
+        main(["maze", flag, "--out", out])
+        first, *_, score, bias, _, _, _ = capsys.readouterr().out.splitlines()
+        late = [x for x in rows(out, "truth") if float(x["step"]) > (200 + 6000) / 2]
+        gap = np.mean([float(x["q"]) - float(x["true_value"]) for x in late])
+        assert first.startswith(f"Training {rule} DQN") and "scores 1.00" in score
+        assert f"bias is {gap:+.3g}" in bias and summary(out)["bias"] == pytest.approx(gap)
+    assert summary("a")["bias"] > summary("b")["bias"]
+    main("maze --steps 100 --out c".split())
+    assert summary("c")["bias"] is None and "bias is unknown" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("name", "less"), [("maze", "range(300)"), ("pendulum", "20_000")])
+def test_a_bare_example_runs_with_nothing_from_dqnlab(name, less, pixels):
+    source = (ROOT / f"examples/{name}.py").read_text("utf-8")
+    assert "dqnlab" not in source and less in source
+    names = {}
+    with warnings.catch_warnings(action="ignore"):  # plt.show() has no screen
+        exec(source.replace(less, less.replace("300", "40").replace("20_000", "50")), names)
+    plt.close("all")
+    agents = [x for x in names.values() if isinstance(x, DeepQNetwork)]
+    assert all(x.cost_his for x in agents) and list(Path().rglob("*.png"))
+    assert [x.double_q for x in agents] == [False, True][: 1 if name == "maze" else 2]
 
 
 def test_cartpole_stops_when_solved_and_the_saved_agent_balances():
@@ -76,17 +104,29 @@ def test_tests_and_checks_leave_training_as_it_was():
     assert costs(test_every=None, check_every=10**6) == costs(test_every=400, check_every=300)
 
 
-def test_a_table_update_by_hand():
-    single = run_frozenlake.QTable(2, 2, learning_rate=0.5)
-    single.q[0, 1] = 5, 3
-    single.learn(0, 0, 1, 1, terminated=False)
-    single.learn(0, 1, 1, 1, terminated=True)
-    assert single.q[0, 0] == pytest.approx([0.5 * 5.5, 0.5])
-    double = run_frozenlake.QTable(2, 2, learning_rate=1, double_q=True, seed=0)
-    double.q[:, 1] = [1, 2], [5, 3]
-    for _ in range(20):
-        double.learn(0, 0, 0, 1, terminated=False)
-    assert double.q[:, 0, 0] == pytest.approx([0.9 * 3, 0.9 * 1])
+@pytest.mark.parametrize("double_q", [False, True])
+def test_a_table_learns_by_the_published_rule(double_q):
+    class Replay(Listener):
+        """It works out each update again, on tables of its own."""
+
+        def wants_explanation(self):
+            return True
+
+        def on_update(self, update):
+            s, a, r, s_ = (x[0] for x in (update.s, update.a, update.r, update.s_))
+            i = int((log.agent.visits - visits)[:, s, a].argmax())
+            value = q[i - 1, s_, q[i, s_].argmax()]
+            future = 0 if s_ in (5, 7, 11, 12, 15) else 0.9 * value
+            assert update.q_eval[0, a] == pytest.approx(q[i, s, a])
+            q[i, s, a] += 0.5 / (1 + visits[i, s, a] / 10) * (r + future - q[i, s, a])
+            visits[i, s, a] += 1
+
+    q, visits = np.zeros((2, 1 + double_q, 16, 4))
+    changes = dict(steps=1_000, reward_decay=0.9, settle_after=10, reward_noise=1)
+    log = Log(run_frozenlake.Settings(double_q=double_q, **changes))
+    log.listeners.append(Replay())
+    np.testing.assert_allclose(run_frozenlake.train(log.settings, log).q, q)
+    assert visits.sum() == 1_000 and visits.sum(axis=(1, 2)).min() > 400
 
 
 def test_frozenlake_reaches_a_near_best_policy():

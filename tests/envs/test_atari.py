@@ -59,7 +59,7 @@ def test_the_book_preset_is_the_books_run():
     [(0, [], 3, 3), (3, [15, 21], 4, 4), (3, [15, 18, 16], 5, 4)],
 )
 def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, last, kept):
-    log, judge = Log(run_pong.Settings(steps=9)), run_pong.make_judge(run_pong.Settings())
+    log, judge = Log(run_pong.Settings(steps=9)), run_pong.LESSON.judge(run_pong.Settings())
     log.test = iter(scores).__next__
     log._add_learning_row = lambda: None
     for step in log.steps(SimpleNamespace(epsilon=1), judge):
@@ -76,7 +76,7 @@ def test_a_net_has_stalled_if_it_is_well_short_and_another_has_time(
     reward, mark, patience, restarts
 ):
     log, found = Log(run_pong.Settings(steps=100)), [0]
-    for step in log.steps(SimpleNamespace(epsilon=1), run_pong.make_judge(log.settings)):
+    for step in log.steps(SimpleNamespace(epsilon=1), run_pong.LESSON.judge(log.settings)):
         log.step(reward if step > 10 else -21, True, False)
         found += [step] * log.has_stalled(mark, patience, since=found[-1])
     assert found[1:] == restarts
@@ -84,7 +84,7 @@ def test_a_net_has_stalled_if_it_is_well_short_and_another_has_time(
 
 def test_a_new_net_is_not_kept_for_the_old_nets_games():
     log, kept = Log(run_pong.Settings(steps=260)), []
-    for step in log.steps(SimpleNamespace(epsilon=1), run_pong.make_judge(log.settings)):
+    for step in log.steps(SimpleNamespace(epsilon=1), run_pong.LESSON.judge(log.settings)):
         log.step(step / 20, True, False)  # the mean never stops rising
         log.keep_best_by_training(19.5, 0, since=150 * (step > 150))
         kept.append(log.best_step)
@@ -109,7 +109,7 @@ def test_a_stalled_run_says_that_it_began_again_and_explores_again(capsys, monke
 
 def test_games_that_ctrl_c_cuts_short_give_no_true_value_and_no_test(monkeypatch):
     monkeypatch.setattr("dqnlab.log.GRACE", 0)
-    log, judge = Log(run_pong.Settings()), run_pong.make_judge(run_pong.Settings())
+    log, judge = Log(run_pong.Settings()), run_pong.LESSON.judge(run_pong.Settings())
     judge.scored_episodes = 2
     agent = SimpleNamespace(epsilon=1, gamma=0.5, q_values=lambda s: np.ones((2, 6)))
     next(log.steps(agent, judge))
@@ -124,7 +124,7 @@ def test_games_that_ctrl_c_cuts_short_give_no_true_value_and_no_test(monkeypatch
 def test_only_the_books_pong_has_a_mark_and_settings_of_its_own():
     names = ("PongNoFrameskip-v4", "ALE/Pong-v5", "ALE/Breakout-v5", "Pong-v4")
     book, *others = (run_pong.Settings(env=x) for x in names)
-    assert [run_pong.make_judge(x).task.solved_at for x in (book, *others)] == [19.5, *[None] * 3]
+    assert [run_pong.LESSON.judge(x).task.solved_at for x in (book, *others)] == [19.5, *[None] * 3]
     general = run_pong.Settings(preset="general").changed(preset="default")
     assert {repr(x.changed(env=book.env)) for x in others} == {repr(general)} != {repr(book)}
 
@@ -195,7 +195,7 @@ def test_an_id_with_a_random_frame_skip_runs_too():
 
 @pytest.mark.parametrize(("name", "opens"), [("PongNoFrameskip-v4", True), ("ALE/Pong-v5", False)])
 def test_only_a_game_without_chance_is_scored_from_a_random_opening(name, opens, monkeypatch):
-    judge, taken = run_pong.make_judge(run_pong.Settings(env=name)), []
+    judge, taken = run_pong.LESSON.judge(run_pong.Settings(env=name)), []
     judge.scored_episodes, judge.keep_going = 2, lambda: len(taken) < 30
     monkeypatch.setattr(Games, "send", lambda self, a: taken.append(a) or self._env.send(a))
     judge.score(SimpleNamespace(q_values=lambda s: np.eye(6)[[3, 3]]))

@@ -27,7 +27,7 @@ def test_the_truth_is_not_cut_short_by_the_time_limit():
             push = np.asarray(s) @ [0.1, 0.5, 10, 2]
             return np.stack([push < 0, push > 0], axis=1) * 100.0
 
-    q, earned = run_cartpole.make_judge(run_cartpole.Settings()).values(Balancer())
+    q, earned = run_cartpole.LESSON.judge(run_cartpole.Settings()).values(Balancer())
     assert (q == 100).all() and np.median(earned) == pytest.approx(
         99.9, abs=0.01
     )  # 500 steps: 99.3
@@ -36,7 +36,7 @@ def test_the_truth_is_not_cut_short_by_the_time_limit():
 @pytest.mark.parametrize("shaped", [False, True])
 def test_the_many_poles_earn_what_gymnasiums_single_one_does(shaped):
     agent = DeepQNetwork(2, 4, seed=3)
-    judge = run_cartpole.make_judge(run_cartpole.Settings(shaped_reward=shaped))
+    judge = run_cartpole.LESSON.judge(run_cartpole.Settings(shaped_reward=shaped))
     env = gym.make("CartPole-v1")
     for probe, earned in zip(judge.probes, judge.values(agent)[1], strict=True):
         env.reset()
@@ -49,7 +49,7 @@ def test_the_many_poles_earn_what_gymnasiums_single_one_does(shaped):
 
 
 def test_the_fast_pendulum_earns_what_gymnasiums_does():
-    agent, judge = DeepQNetwork(11, 3, seed=0), run_pendulum.make_judge(run_pendulum.Settings())
+    agent, judge = DeepQNetwork(11, 3, seed=0), run_pendulum.LESSON.judge(run_pendulum.Settings())
     earned, env = judge.values(agent)[1], make_pendulum(11, time_limit=False)
     for probe in (3, 17, 40):
         env.reset()

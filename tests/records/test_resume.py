@@ -202,7 +202,7 @@ def test_a_diverged_run_keeps_its_last_good_weights_and_goes_on_with_a_lower_rat
     edit(learning_rate=0.002, lr_schedule=[])
     main(["resume", "run"])
     assert DeepQNetwork.load("run").lr == 0.002 and summary("run")["steps"] == 900
-    assert any("learning_rate changed from 0.003 to 0.002" in x for x in summary("run")["changes"])
+    assert any("learning_rate changed from 0.005 to 0.002" in x for x in summary("run")["changes"])
 
 
 def test_an_edit_that_cannot_take_effect_is_refused_by_name():

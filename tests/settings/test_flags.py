@@ -1,12 +1,14 @@
 """Settings, from their declarations to the command line."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import pytest
 
+import run_gym
 import run_maze
-from dqnlab.__main__ import main
+from dqnlab.__main__ import COMMANDS, main
 from dqnlab.errors import InputError
 from dqnlab.settings.flags import parse, read_value
 
@@ -71,3 +73,41 @@ def test_a_declared_range_outlives_a_new_default():
 )
 def test_a_word_is_read_as_its_settings_type(name, word, value):
     assert read_value(run_maze.Settings, name, word) == value
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "name", "value"),
+    [
+        (run_maze.Settings, "--discount 0.5", "reward_decay", 0.5),
+        (run_maze.Settings, "--replace-interval=7", "replace_target_iter", 7),
+        (run_gym.Settings, "--steps 9 --env CartPole-v1", "env", "CartPole-v1"),
+        (run_gym.Settings, "--task CartPole-v1", "env", "CartPole-v1"),
+        (run_gym.Settings, "--actions 3", "n_actions", 3),
+        (run_gym.Settings, "--reward -100", "stop_above", -100),
+    ],
+)
+def test_a_command_takes_another_commands_word_for_a_setting(kind, words, name, value):
+    assert vars(parse(kind, words.split()))[name] == value
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_is_short_and_starts_with_an_example(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 48 and max(map(len, lines)) <= 80
+    assert any(line.startswith(f"    dqnlab {command}") for line in lines[:8])
+
+
+def test_help_has_the_lessons_own_flags_first_and_can_explain_every_one(capsys):
+    def flags(*words):
+        with pytest.raises(SystemExit):
+            main(["maze", "--help", *words])
+        printed = capsys.readouterr().out
+        return re.findall(r"  --([\w-]+) \S", printed), printed
+
+    (brief, _), (whole, printed) = flags(), flags("all", "--preset", "tutorial")
+    assert brief[:3] == ["double-q", "layout", "slip"]
+    assert set(brief) == set(whole) == {x.replace("_", "-") for x in vars(run_maze.Settings())}
+    assert "--hidden 10 " in printed and "dense ReLU layers" in printed

@@ -19,7 +19,7 @@ from dqnlab.plots.grids import draw_paths
 from dqnlab.spreadsheets import cell
 from dqnlab.studies.verdict import verdict
 
-MAZE = "double --task maze --steps 500"
+MAZE = "double --task maze --preset steady --steps 500"
 
 
 def test_the_interval_is_scipys_paired_one_and_covers_95_percent():
