@@ -5,8 +5,8 @@ True values obey Bellman's equation:
 
     Q(s, a) = r + gamma * max Q(s_, a_)        where s_ is the state that follows
 
-DQN (Mnih et al. 2015) trains a network until the left side matches the right. Two devices keep
-that from chasing its own tail:
+DQN (Mnih et al. 2015) trains a network until the left side matches the right. But the right side
+moves as the net learns. Two devices keep that steady:
 
 - Replay. Steps go into a memory, and each update draws a random batch from it. So a step is
   used many times, and a batch is not thirty-two copies of the present moment.
@@ -16,6 +16,9 @@ that from chasing its own tail:
 As in TensorFlow 1, the constructor builds a graph, which holds no numbers. `sess.run` later feeds
 it arrays and hands back arrays. So a breakpoint in `network` fires only while the graph is built.
 To see numbers, put one in `choose_action` or `learn`. The interface is Morvan Zhou's.
+
+Three attributes only do chores. `self.check` turns input into clean arrays, `self.keywords` holds
+all the constructor's keywords, and `self.game` is 0 unless several games are played side by side.
 """
 
 from __future__ import annotations
@@ -110,12 +113,13 @@ class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q an
         return tf.nn.bias_add(x @ w, b)  # x @ w + b
 
     def next_value(self, q_eval_: tf.Tensor, q_next: tf.Tensor, double_q: bool) -> tf.Tensor:
-        """What s_ is worth, [batch], from the eval net's Q at s_ and the target net's."""
+        """What s_ is worth, [batch], from the eval net's Q at s_ and the target net's. It runs
+        twice, to put both rules in the graph. The `if` in `learn` picks one for each update."""
         if double_q:
-            # Double DQN (van Hasselt et al. 2016): the eval net picks, and the target net values.
+            # Double DQN (van Hasselt et al. 2016): the eval net picks the action.
             return self._of_action(q_next, tf.argmax(q_eval_, axis=1))
-        # Natural DQN: the target net does both. The largest of several noisy estimates tends to be
-        # one that is too high, so Q drifts upward.
+        # Natural DQN: the target net picks it too. The largest of several noisy estimates tends to
+        # be one that is too high, so Q drifts upward.
         return tf.reduce_max(q_next, axis=1)
 
     def row_loss(self, td_error: tf.Tensor) -> tf.Tensor:
@@ -157,7 +161,7 @@ class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q an
             self.double_target = self._target(double_q=True)
 
         with tf.variable_scope("train"):
-            optimizer = {
+            optimizer = {  # a new one also needs its name in dqnlab/settings/keywords.py
                 "rmsprop": tf.train.RMSPropOptimizer(self.rate),
                 "adam": tf.train.AdamOptimizer(self.rate, epsilon=self.keywords.adam_epsilon),
                 "sgd": tf.train.GradientDescentOptimizer(self.rate),
@@ -173,9 +177,9 @@ class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q an
                 self.soft_update_op = tf.group([t.assign_add(tau * (e - t)) for t, e in pairs])
 
     def _q(self, x: tf.Tensor) -> tf.Tensor:
-        self._layers.count_from_l1()
+        self._layers.count_from_l1()  # each pass names its layers l1, l2...
         q = checks.shaped(self.network(x), "network", self.n_actions)
-        return self._q_scale.times(q)  # the net counts in usual rewards, whatever their size
+        return self._q_scale.times(q)  # by 1, unless rewards are very large or small
 
     def _target(self, double_q: bool) -> tf.Tensor:
         q_eval_ = tf.where_v2(self.legal_, self.q_eval_, tf.float32.min)  # no illegal action wins
@@ -191,7 +195,8 @@ class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q an
 
         # One step downhill, for the eval net only.
         weights = tf.trainable_variables("eval_net/")
-        gradients = self._q_scale.undo(tf.gradients(loss, weights, gate_gradients=True))
+        gradients = tf.gradients(loss, weights, gate_gradients=True)  # all, before any is applied
+        gradients = self._q_scale.undo(gradients)  # so that they do not grow with the rewards
         if self.keywords.max_grad_norm:
             gradients, _ = tf.clip_by_global_norm(gradients, self.keywords.max_grad_norm)
         train_op = optimizer.apply_gradients(zip(gradients, weights, strict=True))
@@ -211,7 +216,7 @@ class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q an
         """Epsilon-greedy: the best action with chance epsilon, and otherwise any legal one."""
         s = self.check.observation(observation)
         legal = self.check.legal_actions(action_mask)  # their numbers: with no mask, all of them
-        if self.dice.roll(self.game) < self.epsilon:
+        if self.dice.roll(self.game) < self.epsilon:  # a random number from 0 to 1
             q = self.sess.run(self.q_eval, feed_dict={self.s: s[np.newaxis]})[0][legal]
             best = checks.finite(q[q.argmax()], "Q", self.learn_step_counter)
             return self.dice.pick(legal[q == best])  # a tie is broken at random
@@ -229,7 +234,7 @@ class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q an
         truncated: bool = False,  # a time limit cut it off: s_ still had a future
         action_mask_: ArrayLike | None = None,  # the actions that are legal at s_
     ) -> None:
-        """Remember one step. Once the memory is full, the oldest step makes way."""
+        """Remember one step. Once the memory is full, it overwrites the oldest step."""
         s, a, r, s_, legal_ = self._check_step(s, a, r, s_, terminated, truncated, action_mask_)
         discount = 0.0 if terminated else self.gamma
         episode_over = bool(terminated or truncated)

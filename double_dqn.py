@@ -1,7 +1,7 @@
 """Does `double_q` cut overestimation? Train both ways on paired seeds, and measure.
 
 The two runs of a seed start from the same weights and draw the same random numbers, so what
-differs between them is the rule: the `if` in `next_value` of RL_brain.py.
+differs between them is the rule. In RL_brain.py, `next_value` has both, and `learn` picks one.
 
     python double_dqn.py --task maze --reward-noise 1
     python double_dqn.py --vary actions 3 11 41           bias against a setting
@@ -16,7 +16,7 @@ from dqnlab.commands.comparing import Comparison, ComparisonSettings, Plan, Run,
 from dqnlab.commands.sweeps import run_sweep
 from dqnlab.studies import textbook
 
-ARMS = {
+ARMS = {  # the two sides of the comparison
     "natural": dict(double_q=False),
     "double": dict(double_q=True),
 }

@@ -35,11 +35,11 @@ def train(settings: Settings, log: Log) -> TableState:
         i = int(RL.rng.random() * len(RL.q))
         Q, visits, old = RL.q[i], RL.visits[i], RL.q[i, s, a]
         if RL.double_q:
-            next_value = RL.q[1 - i, s_, Q[s_].argmax()]  # this table picks, and the other values
+            next_value = RL.q[1 - i, s_, Q[s_].argmax()]  # the other table's Q of Q's best action
         else:
             next_value = Q[s_].max()
         discount = 0.0 if terminated else RL.gamma  # after an ending, no more reward will come
-        td_error = float(r) + discount * next_value - old  # the target, less the old guess
+        td_error = float(r) + discount * next_value - old  # the target minus the old guess
         alpha = RL.lr / (1 + visits[s, a] / RL.settle_after) if RL.settle_after else RL.lr
         Q[s, a] += alpha * td_error
         visits[s, a] += 1

@@ -22,7 +22,7 @@ class Settings(MazeSettings):  # each line is also a flag: python run_maze.py --
     e_greedy = 0.7  # the chance of the greedy action rises from 0 to this...
     e_greedy_increment = 0.0002  # ...by this much in each update
     memory_size = 5_000
-    batch_size = 8  # small batches make noisy estimates, which is what the max feeds on
+    batch_size = 8  # small batches make Q noisy, and noise causes overestimation
     replace_target_iter = 100  # updates between replaces of the target net
     learn_after = 200  # steps before the first update
     learn_every = 1

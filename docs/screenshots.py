@@ -72,4 +72,4 @@ def graph(pictures: Path) -> None:
             check=True,
             capture_output=True,
         )
-    Image.open(pictures / "graph.png").crop((704, 140, 2200, 820)).save(pictures / "graph.png")
+    Image.open(pictures / "graph.png").crop((704, 140, 1920, 540)).save(pictures / "graph.png")

@@ -226,6 +226,13 @@ class Log:
         return float(1 - self.agent.epsilon)
 
     @property
+    def rewards_differ(self) -> bool:
+        """Whether the loop gave the agent other rewards than the task's, as with `reward / 10`.
+        Then Q estimates something else than the truth that we know."""
+        is_plain = len(self._playing) == 1 and not self.judge.task.clips_rewards
+        return is_plain and self.agent.stored_rewards not in (None, self.curves.reward_range)
+
+    @property
     def episode_restored(self) -> bool:
         """Whether a resumed run goes on in the very episode where it stopped."""
         return bool(self._env and self._env.restored)

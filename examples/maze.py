@@ -6,7 +6,7 @@ from RL_brain import DeepQNetwork
 
 def run_maze() -> None:
     step = 0
-    for _episode in range(300):  # too few to reach the true values, as run_maze.py does
+    for _episode in range(300):
         observation, done = env.reset(), False
         while not done:
             env.render()
@@ -18,6 +18,7 @@ def run_maze() -> None:
             observation = observation_
             step += 1
     print(f"Q at the start is {RL.q_values([env.reset()]).max():.3f}. The true value is 0.729.")
+    print("The tutorial's 300 episodes are too few to get there. run_maze.py does.")
     env.destroy()
 
 

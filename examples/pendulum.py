@@ -30,7 +30,7 @@ train(double)
 
 ax = natural.plot_q(label="natural")
 double.plot_q(ax=ax, label="double")
-ax.axhline(0, color="black", linestyle=":", label="no reward is above 0, so no true Q is")
+ax.axhline(0, color="black", linestyle=":", label="a true Q is never above 0")
 ax.legend()
 plt.savefig("pendulum.png")
 print("The picture is in pendulum.png")

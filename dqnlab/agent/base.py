@@ -127,6 +127,7 @@ class NetworkState(ABC):
             self._layers, self._q_scale = Layers(k, self.rng), QScale(k)
             with variants.explaining_slips(self):
                 yield
+            variants.refuse_idle_members(self)
             check_losses([self.natural_rule.loss, self.double_rule.loss])
             with setting_up():
                 config = device.session_config(self.device, k.images, k.threads)
@@ -269,6 +270,10 @@ class NetworkState(ABC):
         return "double DQN" if self.double_q else "natural DQN"
 
     @property
+    def stored_rewards(self) -> list[float] | None:
+        return self.memory.reward_range
+
+    @property
     def q_target(self) -> tf.Tensor:
         return (self.double_rule if self.double_q else self.natural_rule).q_target
 
@@ -290,8 +295,10 @@ class NetworkState(ABC):
         return bytes(self.sess.graph.as_graph_def(add_shapes=True).SerializeToString())
 
     def present_keywords(self) -> Values:
-        """The constructor's keywords, as the attributes now have them."""
-        now = {**vars(self.keywords), **{x: getattr(self, name) for x, name in ADJUSTABLE.items()}}
+        """The constructor's keywords, as the attributes now have them. Of a class's own, it has
+        those that were left at their defaults."""
+        now = {**variants.left_at_default(self, self._call), **vars(self.keywords)}
+        now |= {keyword: getattr(self, name) for keyword, name in ADJUSTABLE.items()}
         return now if self.epsilon_increment is not None else {**now, "e_greedy": self.epsilon}
 
     # ------------------------------------------------------------------ saving

@@ -181,7 +181,8 @@ def finite(value: float, what: str, updates: int) -> float:
 
 def shaped(result: tf.Tensor, method: str, *row: int) -> tf.Tensor:
     """What a method of the user's gave, if it has a row for each of the batch's."""
-    if not (isinstance(result, tf.Tensor) and result.shape.is_compatible_with([None, *row])):
+    fits = isinstance(result, tf.Tensor) and result.shape.is_compatible_with([None, *row])
+    if not fits or (result.shape.rank and result.shape[0] is not None):
         found = f"the shape {result.shape}" if isinstance(result, tf.Tensor) else repr(result)
         raise InputError(
             f"`{method}` must return a tensor of shape {(None, *row)}, where None stands for the "

@@ -17,7 +17,7 @@ class Dice:
     def __init__(self, rng: np.random.Generator, hold: int = 1) -> None:
         self.rng, self.hold = rng, hold
         self.held: dict[str, tuple[int, list[float]]] = {}  # by game: steps left, and the numbers
-        self.second = 0.0
+        self.second: float | None = None  # until `pick` has used it
 
     def roll(self, game: int = 0) -> float:
         """Throw both dice. Returns the first: a random number from 0 to 1."""
@@ -25,8 +25,9 @@ class Dice:
         return first
 
     def pick(self, actions: Sequence[int] | np.ndarray) -> int:
-        """The action that the second die shows. Each has the same chance."""
-        return int(actions[int(self.second * len(actions))])
+        """The action that the second die shows. With no `roll` before, that die is thrown now."""
+        die, self.second = self.rng.random() if self.second is None else self.second, None
+        return int(actions[int(die * len(actions))])
 
     def end_hold(self, game: int) -> None:
         self.held.pop(str(game), None)

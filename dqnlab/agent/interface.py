@@ -36,6 +36,10 @@ class Agent(Player, Protocol):
     @property
     def rule_name(self) -> str: ...
 
+    @property
+    def stored_rewards(self) -> list[float] | None:
+        """The lowest and the highest that it was given, if that is known."""
+
     def present_keywords(self) -> Values: ...  # with what has been set on the agent since
     def graph_bytes(self) -> bytes: ...  # for TensorBoard; empty if there is no graph
     def get_state(self, memory: bool) -> Data: ...

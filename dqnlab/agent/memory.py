@@ -1,6 +1,7 @@
 """Replay memory: a ring of rows in one numpy array that is allocated once."""
 
 import functools
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -68,6 +69,7 @@ class Memory:
             )
         self.rows = np.zeros(size, dtype)
         self.written = 0
+        self.reward_range: list[float] | None = [math.inf, -math.inf]  # an older file has none
         self.episodes: dict[int, Episode] = {}
         self.priorities = Priorities(size, q_scale) if prioritized else None
         self._r, self._s_, self._discount, self._legal_ = (
@@ -121,6 +123,8 @@ class Memory:
         if len(episode.growing) == self.n_step:
             del episode.growing[0]
         episode.last = s_.tobytes()
+        if (span := self.reward_range) and not span[0] <= r <= span[1]:
+            self.reward_range = [min(span[0], r), max(span[1], r)]
         if episode_over:
             del self.episodes[game]
 
@@ -141,6 +145,7 @@ class Memory:
         return {
             "rows": self.rows[:filled],
             "written": self.written,
+            "reward_range": self.reward_range,
             "episodes": [
                 [game, np.frombuffer(episode.last, "u1"), episode.growing, episode.stack]
                 for game, episode in self.episodes.items()
@@ -151,7 +156,7 @@ class Memory:
     def set_state(self, state: Data) -> None:
         filled = len(state["rows"])
         self.rows[:filled] = state["rows"]
-        self.written = state["written"]
+        self.written, self.reward_range = state["written"], state.get("reward_range")
         self.episodes = {
             game: Episode(last.tobytes(), list(growing), list(stack))
             for game, last, growing, stack in state["episodes"]

@@ -23,6 +23,7 @@ class TableState:
     kind: ClassVar[str] = "QTable"
     device = CPU
     updates_to_replace: int | None = None
+    stored_rewards: list[float] | None = None
 
     def __init__(self, n_states: int, n_actions: int, **keywords: Any) -> None:
         k = TableSettings(**keywords)

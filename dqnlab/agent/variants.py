@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import bdb
 import copy
+import dis
 import inspect
+import itertools
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,8 +18,8 @@ from dqnlab.agent.layers import USE_GET_VARIABLE
 from dqnlab.agent.tf1 import tf
 from dqnlab.archive import Data
 from dqnlab.errors import InputError, UserCodeError
-from dqnlab.settings.keywords import ADJUSTABLE
-from dqnlab.settings.valid import plain
+from dqnlab.settings.keywords import ADJUSTABLE, NAMES
+from dqnlab.settings.valid import Values, plain
 
 NETS = ("eval_net/", "target_net/")
 
@@ -29,8 +32,7 @@ class Call(NamedTuple):
 
 
 class FixedKeyword:
-    """A keyword's name as an attribute. To set it on a finished agent would change nothing, so
-    that is refused."""
+    """A keyword as an attribute. It can be read, but to set it would change nothing."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -38,19 +40,50 @@ class FixedKeyword:
     def __get__(self, agent: object, kind: type) -> object:
         if agent is None:
             return self
-        if self.name not in vars(agent):
+        held = vars(agent)
+        if self.name in held:
+            return held[self.name]
+        if self.name in ADJUSTABLE or "keywords" not in held:
             raise AttributeError(f"{kind.__name__} has no attribute {self.name!r}")
-        return vars(agent)[self.name]
+        return vars(held["keywords"])[self.name]
 
     def __set__(self, agent: object, value: object) -> None:
-        held, name = vars(agent), self.name
-        is_the_users_own = name in held and name not in ("n_actions", "n_features", "memory_size")
-        if "sess" in held and not is_the_users_own and plain(value) != vars(held["keywords"])[name]:
-            advice = f"Give it to the constructor: {name}={value!r}"
-            if name in ADJUSTABLE:
-                advice = f"Set `{'epsilon' if name == 'e_greedy' else ADJUSTABLE[name]}` instead."
-            raise InputError(f"Setting `{name}` on a finished agent would change nothing. {advice}")
-        held[name] = value
+        if "sess" in vars(agent):
+            _require_a_use(agent, self.name, value)
+        vars(agent)[self.name] = value
+
+
+def refuse_idle_members(agent: object) -> None:
+    """What a class has under one of our names, and which nothing would ever look at."""
+    for name in vars(agent).keys() & set(NAMES):
+        _require_a_use(agent, name, vars(agent)[name])
+    keyword_of = {**{x: x for x in NAMES}, **{name: x for x, name in ADJUSTABLE.items()}}
+    for members in map(vars, _subclasses(agent)):
+        for name in members.keys() & keyword_of.keys():
+            _require_a_use(agent, keyword_of[name], members[name])
+        if (old := members.keys() & {"_build_net", "_net"}) and "network" not in members:
+            raise InputError(f"Nothing calls {min(old)} here. Override `network(self, x)` instead.")
+
+
+def _require_a_use(agent: object, name: str, value: object) -> None:
+    """An attribute with a keyword's name must have its value, or be read by a subclass."""
+    keyword = vars(vars(agent)["keywords"])[name]
+    if not is_data(value) or keyword in (plain(value), (plain(value),)):
+        return
+    members = [x for kind in _subclasses(agent) for x in vars(kind).values()]
+    steps = [step for x in members if inspect.isfunction(x) for step in dis.get_instructions(x)]
+    is_read = any(step.opname == "LOAD_ATTR" and step.argval == name for step in steps)
+    if not is_read or name in ADJUSTABLE.values():
+        later = f", or set `{ADJUSTABLE[name]}` after it" if name in ADJUSTABLE else ""
+        raise InputError(
+            f"Setting {name} there would change nothing. "
+            f"Give the constructor {name}={value!r}{later}."
+        )
+
+
+def _subclasses(agent: object) -> list[type]:
+    """The agent's classes, up to the one in RL_brain.py."""
+    return list(itertools.takewhile(lambda kind: "_q" not in vars(kind), type(agent).__mro__))
 
 
 @contextmanager
@@ -58,14 +91,16 @@ def explaining_slips(agent: object) -> Iterator[None]:
     """Add what to do to the usual errors of a changed `network`."""
     try:
         yield
-    except AttributeError as error:
-        if error.obj is agent:
+    except (AttributeError, ValueError) as error:
+        if isinstance(error, AttributeError) and error.obj is agent:
             error.add_note(
                 f"The graph is built inside super().__init__(...). If self.{error.name} is yours, "
                 "set it before that call."
             )
         elif "Keras 3" in str(error):  # which has taken tf.layers away
             error.add_note(USE_GET_VARIABLE)
+        elif "already exists" in str(error):
+            error.add_note("Give each layer's weights a name of their own. Do not set `reuse`.")
         raise
 
 
@@ -78,17 +113,24 @@ def is_data(value: object) -> bool:
     return value is None or isinstance(value, int | float | str)
 
 
+def left_at_default(agent: object, call: Call) -> Values:
+    """The constructor's arguments that the call did not give."""
+    parameters = inspect.signature(type(agent).__init__).parameters.values()
+    in_order = [x.name for x in parameters if x.kind <= x.POSITIONAL_OR_KEYWORD][1:]
+    given = (*in_order[: len(call.arguments)], *call.keywords)
+    return {
+        x.name: x.default for x in parameters if x.default is not x.empty and x.name not in given
+    }
+
+
 def describe(agent: object, call: Call, ours: Collection[str]) -> Data:
     """The class, its arguments, and the attributes that are not `ours`."""
-    parameters = inspect.signature(type(agent).__init__).parameters.values()
-    by_name = [x for x in parameters if x.default is not x.empty and x.kind != x.POSITIONAL_ONLY]
-    in_order = [x.name for x in parameters if x.kind <= x.POSITIONAL_OR_KEYWORD][1:]
-    defaults = {x.name: x.default for x in by_name if x.name not in in_order[: len(call.arguments)]}
+    keywords = {**left_at_default(agent, call), **call.keywords}
     own = {name: value for name, value in vars(agent).items() if name not in ours}
     return {
         "class": type(agent).__name__,
         "arguments": [x if is_data(x) else None for x in call.arguments],
-        "keywords": {name: x for name, x in {**defaults, **call.keywords}.items() if is_data(x)},
+        "keywords": {name: x for name, x in keywords.items() if is_data(x)},
         "unsaved_keywords": [name for name, x in call.keywords.items() if not is_data(x)],
         "attributes": {name: copy.deepcopy(x) for name, x in own.items() if is_data(x)},
         "unsaved_attributes": [name for name, x in own.items() if not (is_data(x) or _is_code(x))],
@@ -109,7 +151,7 @@ def construct(agent: object, calls: list[Call]) -> Call:
     """Run the constructor with the first of these calls that it takes."""
     try:
         agent.__init__(*calls[0].arguments, **calls[0].keywords)  # type: ignore[misc]
-    except InputError:
+    except (InputError, bdb.BdbQuit):
         raise
     except Exception as error:  # the class is at fault, and not the file
         if isinstance(error, TypeError) and calls[1:]:

@@ -37,7 +37,7 @@ def _impossible_q(run: Evidence) -> str | None:
     q = q[np.isfinite(q)]
     noise = 4 * run.settings.reward_noise
     low, high = min(run.curves.value_range[0], 0), max(run.curves.value_range[1], 0)
-    if len(q) == 0 or low == high:
+    if len(q) == 0 or low == high or "stored_rewards" in run.summary:
         return None
     late = float(np.mean(q[-max(len(q) // 10, 1) :]))
     margin = 0.1 * (high - low) + noise
@@ -90,7 +90,7 @@ def _goal_not_reached(run: Evidence) -> str | None:
         f"The goal was never reached by the greedy agent: from the start it earns {earned:z.3g}, "
         f"and could earn {best:.3g}.{training} "
     )
-    if run.summary["q_start"] > 1:
+    if run.summary["q_start"] > 1 and "stored_rewards" not in run.summary:
         found += "Q is above the 1 that the goal pays, so wandering looks better than arriving. "
         return found + _advice(run, double_q="--double-q", learning_rate="a lower --learning-rate")
     return found + _advice(

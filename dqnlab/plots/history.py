@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 File = str | os.PathLike[str] | None
-MOST_LINES = 60  # more replaces than this are marked only by ticks
+MOST_LINES = 20  # more replaces than this are marked only by ticks
 
 
 @contextmanager
@@ -47,13 +47,13 @@ def draw_cost(axes: Axes, costs: Sequence[float], replaces: Sequence[int], label
     cost_axis(axes, costs)
     if len(replaces) > 1:
         axes.set_title("Cost is not a score: its target moves at each replace", loc="left")
+        row = 0.03 * len(axes.collections)  # each agent's ticks have a row of their own
         axes.vlines(
             replaces,
-            0,
-            1 if len(replaces) <= MOST_LINES else 0.03,
+            *((0, 1) if len(replaces) <= MOST_LINES else (row, row + 0.03)),
             transform=axes.get_xaxis_transform(),
             color=colour,
-            linestyle=":",
+            linestyle=":" if len(replaces) <= MOST_LINES else "-",
             linewidth=1,
             label=f"{text(label)}: replaces",
         )

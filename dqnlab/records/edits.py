@@ -8,6 +8,7 @@ from dqnlab.archive import Data
 from dqnlab.envs.loading import split
 from dqnlab.errors import InputError
 from dqnlab.settings import valid
+from dqnlab.settings.keywords import NAMES
 from dqnlab.settings.lessons import RunSettings
 from dqnlab.settings.valid import Values
 
@@ -57,4 +58,10 @@ def find_edits(settings: RunSettings, checkpoint: Data, fingerprint: str) -> Edi
 def set_by_hand(settings: RunSettings, agent: Agent) -> Values:
     """The settings that the agent does not follow, because the script gave it other values."""
     asked, held = settings.for_agent(), agent.present_keywords()
+    for name in held.keys() & vars(settings).keys() - {*asked, *NAMES}:
+        if valid.plain(held[name]) != vars(settings)[name]:
+            raise InputError(
+                f"{name} is a setting, and a keyword of {type(agent).__name__}, but the script "
+                f"does not pass it on. Add {name}=settings.{name} where it makes RL."
+            )
     return {x: valid.plain(held[x]) for x in asked if x != "seed" and held[x] != asked[x]}

@@ -18,16 +18,12 @@ from dqnlab.records import folder
 from dqnlab.records.edits import Edits, find_edits, set_by_hand
 from dqnlab.records.writers import Writers
 from dqnlab.settings.help import as_words
+from dqnlab.settings.keywords import ADJUSTABLE
 from dqnlab.settings.valid import MAZE_FILE
 
 NO_AGENT = {"step": 0, "score": -math.inf}
-WATCHED = (
-    "double_q",
-    "lr",
-    "gamma",
-    "batch_size",
-    "replace_target_iter",
-)  # of an agent, in mid-run
+# The attributes of an agent that change in mid-run only by the user's hand.
+WATCHED = [name for name in ADJUSTABLE.values() if name != "priority_beta"]
 MOST_CHANGES = 20  # to record of one of them, since a loop may set it at every step
 
 
@@ -76,6 +72,9 @@ class Recorder(Listener):
     def on_start(self) -> None:
         log, task = self.log, self.log.judge.task
         checkpoint, log.checkpoint = log.checkpoint, {}  # it is as large as the memory
+        if not checkpoint and (by_hand := set_by_hand(log.settings, log.agent)):
+            log.settings = log.settings.changed(**by_hand)
+            log.judge.follow(log.settings)
         if not self._resumed:
             self.path = self.path if log.settings.out else archive.new_folder(self.lesson.name)
             self._open.callback(folder.lock(self.path).release)
@@ -83,9 +82,6 @@ class Recorder(Listener):
         if checkpoint:
             with archive.reading(self.path / folder.CHECKPOINT):
                 self._restore(checkpoint)
-        elif by_hand := set_by_hand(log.settings, log.agent):
-            log.settings = log.settings.changed(**by_hand)
-            log.judge.follow(log.settings)
         self._watched = [getattr(log.agent, name, None) for name in WATCHED]
         folder.write_settings(
             self.path, self.lesson.name, {"script": self.script, **vars(log.settings)}
@@ -95,8 +91,7 @@ class Recorder(Listener):
         self._start_files()
         self._last_good = log.agent.get_state(memory=False)
 
-        agent = log.agent
-        name = type(agent).__name__
+        agent, name = log.agent, type(log.agent).__name__
         own_class = "" if name in (agent.kind, "TableState") else f" with the class {name}"
         lines = [
             f"Training {agent.rule_name} (double_q is {'on' if agent.double_q else 'off'})"
@@ -171,9 +166,8 @@ class Recorder(Listener):
         for name, old, new in zip(WATCHED, self._watched, now, strict=True):
             count = sum(f": {name} set to" in change for change in self.log.changes)
             if new != old and count < MOST_CHANGES:
-                last = (
-                    ", and later changes to it are not listed" if count == MOST_CHANGES - 1 else ""
-                )
+                more = ", and later changes to it are not listed"
+                last = more if count == MOST_CHANGES - 1 else ""
                 self.log.record_change(f"{name} set to {new}{last}")
         self._watched = now
 

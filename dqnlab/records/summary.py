@@ -17,6 +17,7 @@ from dqnlab.plots.figures import Drawing
 from dqnlab.plots.grids import draw_values
 
 ONE_PAIR = "One pair of runs may differ by luck. To compare double_q off and on over 10 seeds:"
+OTHER_REWARDS = "The agent was given other rewards than the task's, so Q estimates those."
 
 
 def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, seconds: float) -> Data:
@@ -41,6 +42,8 @@ def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, secon
         "reward_100": log.curves.reward_100,
         **log.judge.assess(agent, score, log.best_score),
     }
+    if log.rewards_differ:
+        summary["stored_rewards"] = log.agent.stored_rewards
     if log.over and summary["solved"] is False:
         summary["lucky_test"] = log.best_score
     run = Evidence(log.settings, log.curves, log.steps_done, log.exploration, summary)
@@ -56,7 +59,8 @@ def bias(log: Log) -> float:
     """Max Q minus the return really earned, over the second half of the updates."""
     truth = log.curves["truth"]
     gaps = (truth["q"] - truth["true_value"])[truth["step"] > halfway(log)]
-    return float(gaps.mean()) if len(gaps) and log.agent.learn_step_counter else math.nan
+    is_known = len(gaps) and log.agent.learn_step_counter and not log.rewards_differ
+    return float(gaps.mean()) if is_known else math.nan
 
 
 def in_words(summary: Data, episode_word: str) -> list[str]:
@@ -74,7 +78,10 @@ def in_words(summary: Data, episode_word: str) -> list[str]:
     ]
     if not summary["interrupted"]:
         lines[0] += f" Random play scores {amount(summary['random_score'])}."
-    if math.isnan(summary["bias"]):
+    if "stored_rewards" in summary:
+        low, high = summary["stored_rewards"]
+        lines.append(f"Its bias is unknown. {OTHER_REWARDS} They ran from {low:.3g} to {high:.3g}.")
+    elif math.isnan(summary["bias"]):
         lines.append(
             "Its bias is unknown, since Q was never held against the truth after an update."
         )
@@ -114,6 +121,7 @@ def curves(log: Log, comparison: str = "") -> Drawing:
     flipped = any("double_q" in change for change in log.changes)
     title = f"{judge.task.name}: {'double_q was flipped' if flipped else log.agent.rule_name}"
     footer = f"{ONE_PAIR} dqnlab double {comparison}" if comparison else ""
+    footer = OTHER_REWARDS if log.rewards_differ else footer
     late = Bias(bias(log), halfway(log), log.steps_done)
     return lambda figure: draw_curves(figure, tables, title, judge.test_label, late, footer)
 

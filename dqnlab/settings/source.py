@@ -84,13 +84,20 @@ def refuse_idle_lines(kind: type) -> None:
                 )
             is_a_value = not (name.startswith("_") or hasattr(value, "__get__"))
             if is_a_value and name not in ("presets", *inspect.get_annotations(script)):
-                names = flag_names(kind)
-                meant = difflib.get_close_matches(own_word(name.lower(), names), names, 1, 0.75)
-                hint = f" Did you mean {meant[0]}?" if meant else ""
                 raise InputError(
-                    f"{script.__name__} has a line for {name}, but there is no such setting.{hint} "
-                    f"To add a new one, give its type: {name}: {type(value).__name__} = {value!r}"
+                    f"{script.__name__} has a line for {name}, but there is no such setting. "
+                    + _advice(name, value, flag_names(kind))
                 )
+
+
+def _advice(name: str, value: object, names: list[str]) -> str:
+    word = own_word(name.lower().replace("epsilon", "e_greedy"), names)
+    if meant := difflib.get_close_matches(word, names, 1, 0.75):
+        return f"Did you mean {meant[0]}?"
+    return (
+        f"To add one, give its type, as in `{name}: {type(value).__name__} = {value!r}`, and use "
+        f"settings.{name} in your code."
+    )
 
 
 def other_words(name: str) -> list[str]:

@@ -68,6 +68,8 @@ class BiasTrial(Trial):
     def _measure(self, log: Log, scratch: Path) -> Data:
         log.listeners.append(sampler := RuleSampler(log))
         agent = self._train(log)
+        if log.rewards_differ:
+            raise InputError("The lesson stores other rewards than the task's, so bias is unknown.")
         _, scores = log.choose_and_score(lambda: agent)
         truth, learning = log.curves["truth"], log.curves["learning"]
         if log.judge.checks_between_episodes:  # so each seed has its own steps; give them the same

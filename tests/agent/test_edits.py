@@ -71,6 +71,9 @@ def test_an_argument_that_no_file_can_hold_is_asked_for():
         ("network", lambda self, x: tf.nn.dropout(self.dense(x, 3), rate=0.5), "random numbers"),
         ("network", lambda self, x: self.dense(x, 2), r"shape \(None, 3\).*\(None, 2\)"),
         ("next_value", lambda _, e, q, double_q: tf.reduce_max(q), "`next_value` must return"),
+        ("next_value", lambda _, e, q, double_q: tf.reduce_max(q, 0), r"the shape \(3,\)"),
+        ("_build_net", lambda _: None, "Override `network"),
+        ("double_q", True, "Give the constructor double_q=True"),
         ("row_loss", lambda _, error: error[:, None] ** 2, "`row_loss` must return"),
         ("row_loss", lambda _, error: tf.Variable(1.0) * error**2, "outside `network`"),
     ],
@@ -129,6 +132,29 @@ def test_a_class_keeps_its_own_numbers_and_names_what_it_cannot_keep():
     assert (loaded.temperature, loaded.visits.tolist()) == (0.25, [0, 7, 0])
 
 
+def test_a_subclass_may_use_a_keywords_name_for_a_number_of_its_own():
+    class Mine(DeepQNetwork):
+        def __init__(self, *arguments, tau=0.5, **keywords):
+            super().__init__(*arguments, **keywords)
+            self.tau = tau
+
+        def choose_action(self, observation):
+            return int(self.tau)
+
+    Mine(3, 4, tau=2).save("agent.npz")
+    loaded = Mine.load("agent.npz")
+    assert loaded.choose_action(X[0]) == 2 and loaded.updates_to_replace == 0
+
+
+def test_a_coin_of_your_own_still_explores_every_action():
+    def choose_action(self, observation):
+        return self.dice.pick(range(4)) if self.rng.random() < 1 else 0
+
+    agent = with_method("choose_action", choose_action)(4, 1, seed=0)
+    counts = np.bincount([agent.choose_action([0]) for _ in range(2000)])
+    assert counts / 2000 == pytest.approx([0.25] * 4, abs=0.04)
+
+
 def test_parallel_games_go_through_the_methods_for_one_game():
     class Mine(DeepQNetwork):
         def choose_action(self, observation):
@@ -167,7 +193,7 @@ def test_a_large_reward_leaves_q_and_an_added_op_as_they_were(kind):
 @pytest.mark.parametrize(
     ("name", "value", "advice"),
     [
-        ("learning_rate", 0.5, "Set `lr`"),
+        ("learning_rate", 0.5, "set `lr`"),
         ("dueling", True, "constructor"),
         ("memory_size", 9, "constructor"),
     ],

@@ -10,6 +10,7 @@ from helpers import ROOT, copy_of, outcome, run_script, summary
 
 import run_gym
 import run_maze
+from dqnlab import archive
 from dqnlab.__main__ import main
 from dqnlab.measure.atari import AtariJudge
 from RL_brain import DeepQNetwork
@@ -34,6 +35,7 @@ def test_a_line_needs_no_annotation_and_a_new_setting_is_a_flag():
         ("run_maze.py", (OFF, f"    double_q = True\n{OFF}"), "sets double_q more than once"),
         ("run_maze.py", (OFF, "    dobule_q = True"), "dobule_q.*Did you mean double_q"),
         ("run_maze.py", (OFF, "    gamma = 0.5"), "Did you mean reward_decay"),
+        ("run_maze.py", (OFF, "    epsilon = 0.5"), "Did you mean e_greedy"),
         ("run_maze.py", (OFF, "    double_q = 'False'"), "must be True or False"),
         ("run_pong.py", ("    n_step = 5", "    e_greedy = 0.9"), "line for e_greedy"),
         ("double_dqn.py", ("    seeds = None", "    sedes = 3"), "Did you mean seeds"),
@@ -94,6 +96,32 @@ def test_what_a_loop_changes_in_mid_run_is_listed_without_flooding():
     changes = summary("run")["changes"]
     assert changes[-1] == "step 220: double_q set to True" and "not listed" in changes[-2]
     assert len(changes) == 21
+
+
+def test_a_setting_that_never_reaches_its_keyword_is_refused_with_advice_that_works():
+    mine = """
+class Mine(DeepQNetwork):
+    def __init__(self, *arguments, width=32, **keywords):
+        self.width = width
+        super().__init__(*arguments, **keywords)
+
+def train("""
+    edits = (OFF, "    width: int = 8"), ("\ndef train(", mine)
+    with pytest.raises(SystemExit, match=r"Add width=settings\.width"):
+        run_script(copy_of("run_maze.py", *edits, ("RL = DeepQNetwork(", "RL = Mine(")), "")
+    assert not Path("runs").exists()
+    passed_on = ("RL = DeepQNetwork(", "RL = Mine(width=settings.width, ")
+    run_script(copy_of("run_maze.py", *edits, passed_on), "--steps 5 --width 4 --out run")
+    made_by = archive.read(Path("run/agent.npz"), "DeepQNetwork")["made_by"]
+    assert made_by["attributes"] == {"width": 4}
+
+
+def test_q_is_not_held_against_the_truth_if_the_loop_stores_other_rewards(capsys):
+    scaled = ("action, reward, observation_", "action, reward * 10, observation_")
+    run_script(copy_of("run_maze.py", scaled), "--steps 1000 --out run")
+    found = summary("run")
+    assert (found["bias"], found["stored_rewards"]) == (None, [-10, 10]) and found["q_start"] > 1
+    assert "--double-q" not in str(found["findings"]) and "other rewards" in capsys.readouterr().out
 
 
 def test_a_comparison_refuses_a_lesson_that_sets_the_rule_itself(monkeypatch):
