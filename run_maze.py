@@ -13,11 +13,7 @@ class Settings(MazeSettings):  # each line is also a flag: python run_maze.py --
     hidden = (64, 64)  # the units in each hidden layer
     optimizer = "rmsprop"
     learning_rate = 0.005
-    lr_schedule = (
-        (3_500, 1.0),
-        (4_500, 0.1),
-        (5_500, 0.02),
-    )  # (update, factor on that rate)
+    lr_schedule = ((3_500, 1.0), (4_500, 0.1), (5_500, 0.02))  # (update, factor on that rate)
     reward_decay = 0.9  # gamma
     e_greedy = 0.7  # the chance of the greedy action rises from 0 to this...
     e_greedy_increment = 0.0002  # ...by this much in each update

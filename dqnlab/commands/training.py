@@ -1,5 +1,6 @@
 """One run of a lesson, from its command line to its summary."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from dqnlab.plots import figures
 from dqnlab.records import folder, sources, summary
 from dqnlab.records.progress import Progress
 from dqnlab.records.recorder import Recorder
-from dqnlab.settings import flags
+from dqnlab.settings import flags, source
 from dqnlab.shell import dqnlab_command
 from dqnlab.signals import on_stop_signal
 
@@ -25,6 +26,7 @@ from dqnlab.signals import on_stop_signal
 def run_lesson(lesson: Lesson[S], argv: Sequence[str] | None = None) -> None:
     """Train with the settings on the command line, in a new folder."""
     with as_a_command():
+        source.refuse_stray_lines(lesson.settings, Path(inspect.getfile(lesson.train)))
         run_and_record(lesson, sources.as_typed(flags.parse(lesson.settings, argv)))
 
 

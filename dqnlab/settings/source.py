@@ -7,6 +7,7 @@ import functools
 import inspect
 import re
 import textwrap
+from pathlib import Path
 from typing import NamedTuple
 
 from tyro.conf import Suppress
@@ -88,6 +89,21 @@ def refuse_idle_lines(kind: type) -> None:
                     f"{script.__name__} has a line for {name}, but there is no such setting. "
                     + _advice(name, value, flag_names(kind))
                 )
+
+
+def refuse_stray_lines(kind: type, script: Path) -> None:
+    """So is a line such as `double_q = True` outside the class, if nothing reads it."""
+    nodes = list(ast.walk(ast.parse(script.read_bytes() if script.is_file() else "")))
+    read = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Load)}
+    unread = set(flag_names(kind)) - read
+    bodies = [x.body for x in nodes if isinstance(x, ast.Module | ast.FunctionDef)]
+    for line in (line for body in bodies for line in body if isinstance(line, ast.Assign)):
+        name = ast.unparse(line.targets[0])
+        if name in unread and isinstance(line.value, ast.Constant):
+            raise InputError(
+                f"Line {line.lineno} of the script, `{ast.unparse(line)}`, would change nothing. "
+                f"Move it into the class {kind.__name__}."
+            )
 
 
 def _advice(name: str, value: object, names: list[str]) -> str:

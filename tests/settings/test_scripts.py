@@ -37,6 +37,8 @@ def test_a_line_needs_no_annotation_and_a_new_setting_is_a_flag():
         ("run_maze.py", (OFF, "    gamma = 0.5"), "Did you mean reward_decay"),
         ("run_maze.py", (OFF, "    epsilon = 0.5"), "Did you mean e_greedy"),
         ("run_maze.py", (OFF, "    double_q = 'False'"), "must be True or False"),
+        ("run_maze.py", ("\nLESSON =", "\ndouble_q = True\nLESSON ="), "Move it into the class"),
+        ("run_maze.py", (LOOP, f"    double_q = True\n{LOOP}"), "Move it into the class"),
         ("run_pong.py", ("    n_step = 5", "    e_greedy = 0.9"), "line for e_greedy"),
         ("double_dqn.py", ("    seeds = None", "    sedes = 3"), "Did you mean seeds"),
     ],
