@@ -114,10 +114,8 @@ class NetworkState(ABC):
     @contextmanager
     def _new_graph_then_session(self, output_graph: bool | str | PathLike[str]) -> Iterator[None]:
         k = self.keywords
-        self.check, self.watch = (
-            checks.Checks(k.n_features, k.n_actions, k.image_dtype),
-            LoopWatch(),
-        )
+        self.check = checks.Checks(k.n_features, k.n_actions, k.image_dtype)
+        self.watch = LoopWatch()
         with setting_up():
             from dqnlab.agent.session import NetSession  # importing it starts TensorFlow
 
@@ -274,12 +272,16 @@ class NetworkState(ABC):
         return self.memory.reward_range
 
     @property
+    def _present_rule(self) -> Rule:
+        return self.double_rule if self.double_q else self.natural_rule
+
+    @property
     def q_target(self) -> tf.Tensor:
-        return (self.double_rule if self.double_q else self.natural_rule).q_target
+        return self._present_rule.q_target
 
     @property
     def loss(self) -> tf.Tensor:
-        return (self.double_rule if self.double_q else self.natural_rule).loss
+        return self._present_rule.loss
 
     @property
     def updates_to_replace(self) -> int | None:

@@ -11,7 +11,7 @@ from tyro.conf import Positional
 
 from dqnlab import archive
 from dqnlab.commands.process import as_a_command
-from dqnlab.commands.saved import open_agent, open_run, read_single_run, script_of
+from dqnlab.commands.saved import open_agent, open_run, read_single_run
 from dqnlab.envs import loading
 from dqnlab.envs.problem import Problem
 from dqnlab.errors import InputError
@@ -57,7 +57,7 @@ class Evaluate(valid.Checked):
         # Most lessons name no environment. For their agents, --env is simply a problem to play.
         has_env = "env" in read_single_run(self.run)
         lesson, settings = open_run(self.run, self.env if has_env else None, self.script)
-        agent = open_agent(self.run, script_of(read_single_run(self.run), self.script))
+        agent = open_agent(self.run, self.script)
         judge = lesson.judge(settings)
         keywords = agent.get_state(memory=False)["keywords"]
         is_problem = isinstance(settings, ProblemSettings) or bool(self.env and not has_env)

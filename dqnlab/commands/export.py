@@ -9,9 +9,8 @@ from tyro.conf import Positional
 from dqnlab import archive
 from dqnlab.agent.base import NetworkState
 from dqnlab.agent.export import to_onnx
-from dqnlab.commands.lessons import script_named
 from dqnlab.commands.process import as_a_command
-from dqnlab.commands.saved import open_agent, read_single_run, script_of
+from dqnlab.commands.saved import open_agent
 from dqnlab.errors import InputError
 from dqnlab.settings import flags
 
@@ -35,14 +34,7 @@ class Export:
     def execute(self) -> None:
         if self.file.exists() or self.file.suffix.lower() != ".onnx":
             raise InputError(f"{self.file}: give a new file that ends in .onnx.")
-        saved = read_single_run(self.run) if self.run.is_dir() else {"lesson": "train"}
-        try:
-            script = script_of(saved, self.script)
-        except InputError:
-            if self.script:
-                raise
-            script = script_named("train")  # our own class will do, if the net is the same
-        agent = open_agent(self.run, script)
+        agent = open_agent(self.run, self.script)
         if not isinstance(agent, NetworkState):
             raise InputError(f"{self.run} holds a table, and only a net can be exported.")
         model = to_onnx(agent)

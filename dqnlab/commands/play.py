@@ -8,7 +8,7 @@ from tyro.conf import Positional
 
 from dqnlab.classroom.play import play
 from dqnlab.commands.process import as_a_command
-from dqnlab.commands.saved import open_agent, open_run, read_single_run, script_of
+from dqnlab.commands.saved import open_agent, open_run
 from dqnlab.settings import flags, valid
 
 
@@ -36,7 +36,7 @@ class Play(valid.Checked):
 
     def execute(self) -> None:
         lesson, settings = open_run(self.run, self.env, self.script)
-        agent = open_agent(self.run, script_of(read_single_run(self.run), self.script))
+        agent = open_agent(self.run, self.script)
         task = lesson.judge(settings).task
         play(agent, task, self.record, self.show, self.seed, self.steps)
 

@@ -46,17 +46,24 @@ def open_run(run: Path, env: str | None, script: Path | None) -> tuple[AnyLesson
     return lesson, sources.as_saved(settings, run, env)
 
 
-def open_agent(run: Path, script: ModuleType) -> Agent:
-    """By the class that made it, if the script has that. Another class opens it only if its net
-    is the same."""
-    usual = getattr(script, "LESSON", None) or lesson_named("train")
+def open_agent(run: Path, script: Path | None) -> Agent:
+    """From a run's folder or an agent's file, by the class that made it, if its script has that.
+    Another class opens it only if its net is the same."""
+    saved = read_single_run(run) if run.is_dir() else {"lesson": "train"}
+    try:
+        module = _script_of(saved, script)
+    except InputError:
+        if script:
+            raise
+        module = script_named("train")  # the run's own is gone, or is not trusted
+    usual = getattr(module, "LESSON", None) or lesson_named("train")
     with reading_agent(run, usual.agent.kind) as state:
-        own = vars(script).get(state.get("made_by", {}).get("class"))
+        own = vars(module).get(state.get("made_by", {}).get("class"))
     is_an_agent = isinstance(own, type) and issubclass(own, NetworkState)
     return (own if is_an_agent else usual.agent).load(run)  # type: ignore[union-attr]
 
 
-def script_of(saved: Data, script: Path | None) -> ModuleType:
+def _script_of(saved: Data, script: Path | None) -> ModuleType:
     """The lesson's script: the one that the user names now, or the one that made the run."""
     if script:
         name = sources.trust(f"{script}:LESSON")
@@ -73,7 +80,7 @@ def script_of(saved: Data, script: Path | None) -> ModuleType:
 
 
 def _lesson_of(saved: Data, script: Path | None) -> AnyLesson:
-    module = script_of(saved, script)
+    module = _script_of(saved, script)
     if not isinstance(getattr(module, "LESSON", None), Lesson):
         raise InputError(f"{module.__file__} must define LESSON, as run_gym.py does.")
     return module.LESSON

@@ -164,8 +164,10 @@ class Recorder(Listener):
 
     def _record_changes(self, now: list[object]) -> None:
         for name, old, new in zip(WATCHED, self._watched, now, strict=True):
+            if new == old:
+                continue
             count = sum(f": {name} set to" in change for change in self.log.changes)
-            if new != old and count < MOST_CHANGES:
+            if count < MOST_CHANGES:
                 more = ", and later changes to it are not listed"
                 last = more if count == MOST_CHANGES - 1 else ""
                 self.log.record_change(f"{name} set to {new}{last}")

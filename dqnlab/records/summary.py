@@ -50,15 +50,11 @@ def summarize(log: Log, agent: Agent, agent_step: int, scores: np.ndarray, secon
     return {**summary, "findings": [] if log.stopped else diagnose(run)}
 
 
-def halfway(log: Log) -> float:
-    """The step by which half of the run's updates were made, however early it ended."""
-    return (log.settings.learning_starts + log.steps_done) / 2
-
-
 def bias(log: Log) -> float:
     """Max Q minus the return really earned, over the second half of the updates."""
     truth = log.curves["truth"]
-    gaps = (truth["q"] - truth["true_value"])[truth["step"] > halfway(log)]
+    late = truth["step"] > log.settings.halfway_to(log.steps_done)
+    gaps = (truth["q"] - truth["true_value"])[late]
     is_known = len(gaps) and log.agent.learn_step_counter and not log.rewards_differ
     return float(gaps.mean()) if is_known else math.nan
 
@@ -122,7 +118,7 @@ def curves(log: Log, comparison: str = "") -> Drawing:
     title = f"{judge.task.name}: {'double_q was flipped' if flipped else log.agent.rule_name}"
     footer = f"{ONE_PAIR} dqnlab double {comparison}" if comparison else ""
     footer = OTHER_REWARDS if log.rewards_differ else footer
-    late = Bias(bias(log), halfway(log), log.steps_done)
+    late = Bias(bias(log), log.settings.halfway_to(log.steps_done), log.steps_done)
     return lambda figure: draw_curves(figure, tables, title, judge.test_label, late, footer)
 
 

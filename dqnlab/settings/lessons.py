@@ -141,7 +141,11 @@ class RunSettings:
     @property
     def halfway(self) -> float:
         """The step by which half of the updates are made."""
-        return (self.learning_starts + self.steps) / 2
+        return self.halfway_to(self.steps)
+
+    def halfway_to(self, steps: int) -> float:
+        """The same, for a run that ended after so many steps."""
+        return (self.learning_starts + steps) / 2
 
     def exploration_advice(self, more: bool) -> str:
         """The flags that make a run explore more, or less. Empty if it is meant to be as it is."""
