@@ -33,8 +33,8 @@ from numpy.typing import ArrayLike
 from dqnlab.agent import checks
 from dqnlab.agent.base import NetworkState
 from dqnlab.agent.exploration import Dice
-from dqnlab.agent.frames import empty_memory
 from dqnlab.agent.layers import flatten
+from dqnlab.agent.memory import empty_memory
 from dqnlab.agent.tf1 import tf
 from dqnlab.agent.update import Rule, Update
 from dqnlab.settings.keywords import missing_class

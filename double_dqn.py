@@ -12,9 +12,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dqnlab.commands.comparing import Comparison, ComparisonSettings, Plan, Run, Summary
-from dqnlab.commands.sweeps import run_sweep
-from dqnlab.studies import textbook
+from dqnlab.archive import Json
+from dqnlab.cli import lesson_for_task
+from dqnlab.cli.process import run_command
+from dqnlab.experiments import textbook
+from dqnlab.experiments.comparison import ComparisonSettings, Run, plan_comparison, report
+from dqnlab.experiments.plan import Plan
+from dqnlab.experiments.runner import runs_of
 
 ARMS = {  # the two sides of the comparison
     "natural": dict(double_q=False),
@@ -33,23 +37,22 @@ def bias(run: Run) -> float:
     return float(np.mean(run.q[late] - run.earned[late]))
 
 
-def compare(settings: Settings, resumed: Plan | None = None) -> Summary:
+def compare(settings: Settings, resumed: Plan | None = None) -> Json:
+    """Run the comparison, and return what its summary.json holds."""
     if settings.task in textbook.CASES:  # two small cases that need no agent
         return textbook.run_case(settings)
-    with Comparison(settings, ARMS, resumed) as comparison:
-        # 1. Train each arm on each seed. To stop at a breakpoint in the training, add --jobs 1.
-        natural, double = comparison.train_arms()
-
-        # 2. Measure each run's bias.
-        natural_bias = [bias(run) for run in natural]
-        double_bias = [bias(run) for run in double]
-
-        # 3. Draw comparison.png, and say whether the difference, seed by seed, is more than luck.
-        return comparison.draw_and_report(natural_bias, double_bias)
+    # 1. List the runs: each arm, on each seed.
+    plan = resumed or plan_comparison(settings, lesson_for_task(settings.task), ARMS)
+    with runs_of(plan) as runs:
+        # 2. Train them. To stop at a breakpoint in the training, add --jobs 1.
+        runs.train()
+        # 3. Measure each run's bias. Draw comparison.png, and say whether the difference, seed by
+        #    seed, is more than luck.
+        return report(runs, bias)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run_sweep(Settings, compare, argv)  # reads the flags, and calls compare
+    run_command(Settings, compare, argv)  # reads the flags, and calls compare
 
 
 if __name__ == "__main__":

@@ -16,10 +16,9 @@ import gymnasium as gym
 import numpy as np
 
 from dqnlab.agent.checks import Checks
-from dqnlab.classroom.screen import Screen
-from dqnlab.envs import layout as layouts
-from dqnlab.envs.exact import Model
-from dqnlab.envs.layout import GOAL, PIT, START, WALL, Cell, Layout, maze_image
+from dqnlab.classroom.opening import Screen
+from dqnlab.envs import grids as layouts
+from dqnlab.envs.grids import GOAL, PIT, START, WALL, Cell, Layout, Model, maze_image
 from dqnlab.settings import valid
 
 MOVES = ((-1, 0), (1, 0), (0, 1), (0, -1))  # actions 0 to 3: up, down, right, left

@@ -7,7 +7,7 @@ core while the net learns on another.
 
 import numpy as np
 
-from dqnlab.api import AtariSettings, Games, Lesson, Log, require_gpu, run_lesson
+from dqnlab.api import AtariSettings, BestByTraining, Games, Lesson, Log, require_gpu, run_lesson
 from RL_brain import DeepQNetwork
 
 
@@ -52,6 +52,7 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
     )
     when, chance = zip(*settings.exploration, strict=True)
     mark = judge.task.solved_at if settings.stop else None
+    best = BestByTraining(log, mark, settings.final_tests)  # which agent to keep, and when to stop
 
     observation = env.reset(seed)  # [games, 4 frames, size, size]
     for step in log.steps(RL, judge, settings.games):
@@ -72,9 +73,9 @@ def train(settings: Settings, log: Log) -> DeepQNetwork:
 
         observation = env.observation  # observation_, except where a new game has begun
         if (terminated | truncated).any():
-            log.keep_best_by_training(mark, settings.final_tests, since=RL.restart_step)
+            best.after_game(since=RL.restart_step)
             # Now and then a net settles on a poor way to win. A new net does better than waiting.
-            if log.has_stalled(mark, settings.restart_after, since=RL.restart_step):
+            if best.has_stalled(settings.restart_after, since=RL.restart_step):
                 RL.restart()
                 log.record_change("the net had stalled, so it began again with new weights")
     return RL

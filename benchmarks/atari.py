@@ -12,7 +12,7 @@ from pong import measure
 
 from dqnlab.palette import COLOURS
 from dqnlab.plots import figures as plots
-from dqnlab.records.folder import read_table
+from dqnlab.run.folder import read_table
 
 SEEDS = {"Pong": 3, "Breakout": 1, "Boxing": 1, "Freeway": 1, "Qbert": 1}
 TIMED = ("Pong", 2)  # this run has the machine to itself. A quick emulator makes the aim hardest

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from dqnlab.palette import ORANGE
 from dqnlab.plots import figures as plots
-from dqnlab.records.folder import read_table
+from dqnlab.run.folder import read_table
 
 GAMES, MARK, STEPS, PIECE = 20, -10, 300_000, 100_000
 

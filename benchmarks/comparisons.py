@@ -17,9 +17,9 @@ from speed import bare_loop
 import run_gym
 import run_pendulum
 from dqnlab import archive
-from dqnlab.envs.pendulum import make_pendulum
+from dqnlab.envs.tasks import make_pendulum
+from dqnlab.experiments.verdicts import differences
 from dqnlab.intervals import interval
-from dqnlab.studies.differences import differences
 from RL_brain import DeepQNetwork
 
 BUSY = "import numpy as np\nx = np.ones((32, 20))\nfor _ in range(400_000): (x @ x.T).max(axis=1)"

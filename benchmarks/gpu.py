@@ -12,17 +12,17 @@ from unittest import mock
 import numpy as np
 
 import run_pong
-from dqnlab.agent import device
+from dqnlab.agent import tf1
 from dqnlab.agent.tf1 import tf
-from dqnlab.commands.process import as_a_command
+from dqnlab.cli.process import as_a_command
 from dqnlab.log import Log
-from dqnlab.records.folder import versions
+from dqnlab.run.folder import versions
 from RL_brain import DeepQNetwork
 
 
 def trained_on(place: str) -> DeepQNetwork:
     """The Nature net after 20 updates on the same random frames."""
-    with mock.patch.object(device, "best_device", lambda images: place):
+    with mock.patch.object(tf1, "best_device", lambda images: place):
         agent = DeepQNetwork(6, (4, 84, 84), 0.01, hidden=(512,), optimizer="sgd", seed=0)
     rng = np.random.default_rng(0)
     for _ in range(50):
@@ -45,20 +45,20 @@ def placement(agent: DeepQNetwork) -> str:
 
 def pong_speed(preset: str, steps: int, place: str) -> float:
     settings = run_pong.Settings(preset=preset, steps=steps, learn_after=100, check_every=2 * steps)
-    with mock.patch.object(device, "best_device", lambda images: place):
+    with mock.patch.object(tf1, "best_device", lambda images: place):
         run_pong.train(settings, log := Log(settings))
     return float(np.median(log.curves["learning"]["speed"][1:]))
 
 
 if __name__ == "__main__":
     with as_a_command():
-        cpu = trained_on(device.CPU)
-        places = dict.fromkeys([device.CPU, device.best_device(images=True)])
+        cpu = trained_on(tf1.CPU)
+        places = dict.fromkeys([tf1.CPU, tf1.best_device(images=True)])
         print(platform.platform(), versions())
-        print("Devices:", ", ".join(map(device.describe_device, places)))
+        print("Devices:", ", ".join(map(tf1.describe_device, places)))
         print("Placement on the CPU:", placement(cpu))
-        if device.GPU in places:
-            gpu = trained_on(device.GPU)
+        if tf1.GPU in places:
+            gpu = trained_on(tf1.GPU)
             print("Placement on the GPU:", placement(gpu))
             frames = np.random.default_rng(1).integers(256, size=(8, 4, 84, 84), dtype=np.uint8)
             ours, theirs = gpu.q_values(frames), cpu.q_values(frames)
@@ -73,6 +73,4 @@ if __name__ == "__main__":
         for preset, steps in (("default", 20_000), ("book", 600)):
             for place in places:
                 speed = pong_speed(preset, steps, place)
-                print(
-                    f"Pong, {preset}, {device.describe_device(place)}: {speed:,.0f} steps a second"
-                )
+                print(f"Pong, {preset}, {tf1.describe_device(place)}: {speed:,.0f} steps a second")

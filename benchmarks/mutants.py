@@ -13,7 +13,7 @@ from common import table
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = [f"tests/agent/test_{name}.py" for name in ("update", "memory", "class", "saving")]
-BRAIN, MEMORY, PRIORITIES = "RL_brain.py", "dqnlab/agent/memory.py", "dqnlab/agent/priorities.py"
+BRAIN, MEMORY, PRIORITIES = "RL_brain.py", "dqnlab/agent/memory.py", "dqnlab/agent/memory.py"
 MUTANTS = {
     "no terminal mask": (BRAIN, "0.0 if terminated else", "0.0 if False else"),
     "a time limit counts as an ending": (

@@ -19,7 +19,7 @@ from dqnlab.log import Log
 from dqnlab.measure.atari import BOOK_MARK
 from dqnlab.palette import COLOURS
 from dqnlab.plots import figures as plots
-from dqnlab.records.folder import read_table
+from dqnlab.run.folder import read_table
 from RL_brain import DeepQNetwork
 
 SEEDS = range(5)

@@ -30,7 +30,7 @@ import untuned
 from common import peer
 
 from dqnlab import archive
-from dqnlab.records import folder
+from dqnlab.run import folder
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/results.md"
 PARTS = {

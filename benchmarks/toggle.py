@@ -7,7 +7,7 @@ import numpy as np
 from common import spread, table
 from seeds import one_run
 
-from dqnlab.records.folder import read_table
+from dqnlab.run.folder import read_table
 
 SEEDS = range(40)
 TRUTH = 0.729

@@ -9,7 +9,7 @@ import numpy as np
 from common import kept, peer, spread, table
 from seeds import findings, one_run, over_seeds
 
-from dqnlab.envs import layout
+from dqnlab.envs import grids
 from RL_brain import DeepQNetwork
 
 FOLDER = Path(__file__).resolve().parent / "problems"
@@ -93,7 +93,7 @@ def mazes(folder: Path) -> dict[str, str]:
             for x in files
         ]
         groups[f"20 random mazes of {size} by {size}"] = joblib.Parallel(-1, batch_size=1)(work)
-    shipped = {f"maze --layout {name}": 20 for name in layout.shipped() if name != "tutorial"}
+    shipped = {f"maze --layout {name}": 20 for name in grids.shipped() if name != "tutorial"}
     groups |= {
         f"`{x.split()[-1]}`, 20 seeds": runs for x, runs in over_seeds(folder, shipped).items()
     }

@@ -1,24 +1,12 @@
-"""`dqnlab ...` and `python -m dqnlab ...`. It only finds the command's module, and calls it."""
+"""`dqnlab ...` and `python -m dqnlab ...`. It only finds the command, and runs it."""
 
 import argparse
-import importlib
+import pkgutil
 import sys
 from collections.abc import Sequence
 
 import dqnlab
-from dqnlab.commands.lessons import LESSONS
-
-COMMANDS = {
-    **LESSONS,
-    "double": ("double_dqn", "double_q off against on, over paired seeds"),
-    "exercises": ("dqnlab.commands.exercises", "write the course's exercises, and check yours"),
-    "study": ("dqnlab.commands.study", "several agents and rules over seeds: tables and figures"),
-    "evaluate": ("dqnlab.commands.evaluate", "a saved agent against random play and your rules"),
-    "export": ("dqnlab.commands.export", "write a saved agent as ONNX"),
-    "play": ("dqnlab.commands.play", "watch or record a saved run's agent"),
-    "plot": ("dqnlab.commands.plot", "draw several runs' curves together"),
-    "resume": ("dqnlab.commands.resume", "go on with a stopped run, or extend a finished one"),
-}
+from dqnlab.cli import COMMANDS, LESSONS
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -35,11 +23,16 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     command = parser.parse_args(argv[:1] or ["--help"]).command
     sys.argv[0] = f"dqnlab {command}"  # the name in usage lines
-    module = importlib.import_module(COMMANDS[command][0])
+    from dqnlab.cli.process import run_command  # not before, so that --help is quick
+    from dqnlab.cli.training import run_lesson
+
+    found = pkgutil.resolve_name(COMMANDS[command][0])
     if command in LESSONS:
-        module.run_lesson(module.LESSON, argv[1:])
+        run_lesson(found, argv[1:])
+    elif hasattr(found, "execute"):
+        run_command(found, found.execute, argv[1:])
     else:
-        module.main(argv[1:])
+        found(argv[1:])
 
 
 if __name__ == "__main__":

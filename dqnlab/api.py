@@ -1,23 +1,21 @@
 """All that a lesson's script imports from dqnlab. docs/reference.md describes each name."""
 
-from dqnlab.agent.device import require_gpu
 from dqnlab.agent.table import TableState
+from dqnlab.agent.tf1 import require_gpu
 from dqnlab.agent.update import Update
 from dqnlab.classroom.opening import open_classroom
-from dqnlab.commands.training import run_lesson
+from dqnlab.cli.training import run_lesson
 from dqnlab.envs.atari import Games, is_book_pong, is_sparse
-from dqnlab.envs.cartpole import TutorialReward
-from dqnlab.envs.noise import RewardNoise
-from dqnlab.envs.pendulum import make_pendulum
 from dqnlab.envs.problem import Problem
-from dqnlab.lesson import Lesson
+from dqnlab.envs.tasks import RewardNoise, TutorialReward, make_pendulum
 from dqnlab.log import Log
 from dqnlab.measure.atari import AtariJudge
-from dqnlab.measure.cartpole import CartPoleJudge
+from dqnlab.measure.classic import CartPoleJudge, PendulumJudge
 from dqnlab.measure.grids import LakeJudge, MazeJudge
-from dqnlab.measure.pendulum import PendulumJudge
 from dqnlab.measure.problems import ProblemJudge
-from dqnlab.presets import (
+from dqnlab.run.keeping import BestByTraining
+from dqnlab.run.lesson import Lesson
+from dqnlab.run.presets import (
     AtariSettings,
     CartPoleSettings,
     LakeSettings,
@@ -33,4 +31,5 @@ __all__ += ["LakeJudge", "LakeSettings", "TableSettings", "TableState"]
 __all__ += ["MazeJudge", "MazeSettings", "open_classroom"]
 __all__ += ["CartPoleJudge", "CartPoleSettings", "TutorialReward"]
 __all__ += ["PendulumJudge", "PendulumSettings", "make_pendulum"]
-__all__ += ["AtariJudge", "AtariSettings", "Games", "is_book_pong", "is_sparse", "require_gpu"]
+__all__ += ["AtariJudge", "AtariSettings", "BestByTraining", "Games", "require_gpu"]
+__all__ += ["is_book_pong", "is_sparse"]

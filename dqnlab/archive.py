@@ -11,7 +11,7 @@ import shutil
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tokenize import TokenError
@@ -20,10 +20,9 @@ from typing import IO, Any, TextIO
 import numpy as np
 
 from dqnlab.errors import InputError
-from dqnlab.migrations import upgrade_archive
 
 FORMAT = 2  # of everything that dqnlab saves; see docs/runs.md
-Data = dict[str, Any]  # what JSON can hold, and numpy arrays
+Json = dict[str, Any]  # a file's entries, as they are read or written. `records.py` has their types
 
 
 @contextmanager
@@ -85,7 +84,7 @@ def write_bytes(path: Path, contents: bytes) -> None:
         file.write(contents)
 
 
-def write(path: Path, kind: str, data: Data) -> None:
+def write(path: Path, kind: str, data: Mapping[str, object]) -> None:
     arrays: dict[str, Any] = {}
 
     def set_aside(value: np.ndarray | np.generic) -> Any:
@@ -100,7 +99,7 @@ def write(path: Path, kind: str, data: Data) -> None:
         np.savez(file, header=np.frombuffer(header.encode(), "u1"), **arrays)
 
 
-def read(path: Path, kind: str) -> Data:
+def read(path: Path, kind: str) -> Json:
     with (
         reading(path),
         latest(path).open("rb") as file,
@@ -110,13 +109,13 @@ def read(path: Path, kind: str) -> Data:
             entries["header"].tobytes(),
             object_hook=lambda x: entries[x["array"]] if list(x) == ["array"] else x,
         )
-        check_format(path, header["format"])
+        _check_format(path, header["format"])
         if header["kind"] != kind:
             raise InputError(f"{path} holds a {header['kind']}, but a {kind} was expected.")
-        return upgrade_archive(header["format"], kind, dict(header["data"]))
+        return dict(header["data"])
 
 
-def write_json(path: Path, data: Data) -> None:
+def write_json(path: Path, data: Mapping[str, object]) -> None:
     def plain(value: Any) -> Any:
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
@@ -125,14 +124,14 @@ def write_json(path: Path, data: Data) -> None:
     write_bytes(path, json.dumps(strict, indent=2).encode() + b"\n")
 
 
-def read_json(path: Path) -> Data:
+def read_json(path: Path) -> Json:
     with reading(path):
         data = dict(json.loads(latest(path).read_bytes()))
-        check_format(path, data["format"])
+        _check_format(path, data["format"])
         return data
 
 
-def check_format(path: Path, version: int) -> None:
+def _check_format(path: Path, version: int) -> None:
     if version > FORMAT:
         raise InputError(
             f"{path} has format {version}, from a newer dqnlab; this one reads up to format "

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 
@@ -20,13 +21,11 @@ class Interval(NamedTuple):
 
 def interval(samples: ArrayLike) -> Interval:
     """Student's 95% interval for the mean over the first axis. One sample has none: NaN."""
-    from scipy import stats  # here, since it is slow to import and workers never need it
-
     samples = np.asarray(samples, float)
     mean, count = samples.mean(axis=0), len(samples)
     # Not stats.t.interval, which gives NaN when the samples are all equal.
     error = samples.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else np.nan
-    half = stats.t.ppf(0.975, max(count - 1, 1)) * error
+    half = scipy.stats.t.ppf(0.975, max(count - 1, 1)) * error
     return Interval(mean, mean - half, mean + half)
 
 

@@ -44,10 +44,26 @@ def pixels():
 
 
 @pytest.fixture(autouse=True)
-def no_rendering(request, monkeypatch):
-    """Every figure is still drawn. But turning it into pixels takes longer than most runs here."""
-    if "pixels" not in request.fixturenames:
-        monkeypatch.setattr(Figure, "savefig", lambda _, file, **options: file.write(b"a picture"))
+def figures(request, monkeypatch):
+    """Each figure that was saved. They are all drawn, but to turn one into pixels takes longer
+    than most runs here."""
+    saved, savefig = [], Figure.savefig
+
+    def save(figure, file, **options):
+        saved.append(figure)
+        if "pixels" in request.fixturenames:
+            return savefig(figure, file, **options)
+        file.write(b"a picture")
+
+    monkeypatch.setattr(Figure, "savefig", save)
+    return saved
+
+
+@pytest.fixture
+def short_games(monkeypatch):
+    """An Atari game ends after 20 steps with no reward, and a score takes two games."""
+    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)
+    monkeypatch.setattr("dqnlab.api.AtariJudge.scored_episodes", 2)
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,15 @@
 import csv
+import dataclasses
 import io
 import json
 import os
+import runpy
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -14,9 +17,7 @@ import pytest
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event
 
-from dqnlab import archive
 from dqnlab.__main__ import main
-from dqnlab.envs import loading
 
 ROOT = Path(__file__).parent.parent
 TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # v3 or v4
@@ -79,11 +80,45 @@ def copy_of(script, *edits, name="mine.py"):
 
 def run_script(file, flags):
     """As `python FILE FLAGS` would, but in this process."""
-    loading.forget_files()
-    script = loading.run_file(Path(file).resolve())
-    if hasattr(script, "main"):
-        return script.main(flags.split())
-    script.run_lesson(script.LESSON, flags.split())
+    with mock.patch.object(sys, "argv", [file, *flags.split()]):
+        runpy.run_path(file, run_name="__main__")
+
+
+def made(file, name):
+    """A new instance of a problem in that file."""
+    with mock.patch.object(sys, "path", [str(file.parent), *sys.path]):
+        return runpy.run_path(str(file))[name]()
+
+
+def settings_of(script, words):
+    """The settings that a lesson's loop gets from these words of a `dqnlab` command."""
+
+    class Seen(BaseException): ...
+
+    def train(settings, log):
+        raise Seen(settings)
+
+    lesson = dataclasses.replace(script.LESSON, train=train)
+    with mock.patch.object(script, "LESSON", lesson), pytest.raises(Seen) as seen:
+        main(words.split())
+    return seen.value.args[0]
+
+
+def archived(file):
+    """An .npz file's data, read as docs/runs.md describes it."""
+    with np.load(file) as entries:
+        header = json.loads(
+            entries["header"].tobytes(),
+            object_hook=lambda x: entries[x["array"]] if list(x) == ["array"] else x,
+        )
+    return header["data"]
+
+
+def exported(agent):
+    """The file that `dqnlab export` makes of it."""
+    agent.save("exported.npz")
+    main("export exported.npz exported.onnx".split())
+    return "exported.onnx"
 
 
 def events(folder):
@@ -104,7 +139,7 @@ def rows(folder, table, without=("seconds", "speed")):
 
 def outcome(folder):
     """Everything about a run that its seed fixes."""
-    agent = archive.read(Path(folder, "checkpoint.npz"), "checkpoint")["agent"]
+    agent = archived(Path(folder, "checkpoint.npz"))["agent"]
     numbers = agent.get("variables") or {"q": agent["q"]}
     return {
         "numbers": {name: value.tobytes() for name, value in numbers.items()},

@@ -12,9 +12,6 @@ from helpers import ROOT, summary
 
 from dqnlab import api
 from dqnlab.__main__ import main
-from dqnlab.measure.atari import AtariJudge
-from dqnlab.measure.judge import Judge
-from dqnlab.studies import textbook
 
 pages = runpy.run_path(str(ROOT / "docs/pages.py"))
 CHINESE = ROOT / "README.zh-CN.md"
@@ -35,7 +32,7 @@ def shortened(words):
             if "--seeds" in words
             else [*words, "--steps", "400"]
         )
-    if command in ("plot", "exercises") or any(case in words for case in textbook.CASES):
+    if command in ("plot", "exercises") or {"max-of-noise", "maximization-bias"} & set(words):
         return words
     less = ["--steps", "200"] + ([] if "frozenlake" in words else ["--learn-after", "180"])
     less += ["--games", "1"] if "pong" in words else []
@@ -55,12 +52,10 @@ def test_the_chinese_readme_has_the_english_ones_commands():
 
 
 @pytest.mark.parametrize("page", [x for x in pages["PAGES"] if x != CHINESE], ids=lambda x: x.stem)
-def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path):
+def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path, short_games):
     monkeypatch.setattr("sys.stdin", io.StringIO())
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(Judge, "scored_episodes", 2)
-    monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
-    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)  # so an Atari game ends at once
+    monkeypatch.setattr("dqnlab.measure.judge.Judge.scored_episodes", 2)
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     names = {}
     for role, name, language, code in pages["blocks"](page):

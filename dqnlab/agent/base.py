@@ -9,26 +9,24 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, SupportsFloat
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, SupportsFloat, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqnlab.agent import checks, device, saving, variants
+from dqnlab.agent import checks, interface, tf1, variants
+from dqnlab.agent.checks import LoopWatch
 from dqnlab.agent.exploration import Dice
-from dqnlab.agent.frames import empty_memory
-from dqnlab.agent.layers import Layers, check_losses
-from dqnlab.agent.loops import LoopWatch
-from dqnlab.agent.memory import Batch, Memory
-from dqnlab.agent.scale import QScale, assign, shrink_last_layer
+from dqnlab.agent.layers import Layers, QScale, assign, check_losses, shrink_last_layer
+from dqnlab.agent.memory import Batch, Memory, empty_memory
 from dqnlab.agent.tf1 import setting_up, tf
 from dqnlab.agent.update import BothRules, Rule, Update
-from dqnlab.archive import Data
-from dqnlab.envs.reading import greedy_action
+from dqnlab.compat import probe_inputs
+from dqnlab.envs.spaces import greedy_action
 from dqnlab.errors import DivergedError
 from dqnlab.events import EventFile
-from dqnlab.plots import history
-from dqnlab.probes import probe_inputs
+from dqnlab.plots import curves
+from dqnlab.records import SavedAgent, SavedNet
 from dqnlab.settings.keywords import ADJUSTABLE, NAMES, TUTORIAL_NAMES, Keywords
 from dqnlab.settings.valid import Values
 
@@ -119,7 +117,7 @@ class NetworkState(ABC):
         with setting_up():
             from dqnlab.agent.session import NetSession  # importing it starts TensorFlow
 
-            self.device, graph = device.best_device(k.images), tf.Graph()
+            self.device, graph = tf1.best_device(k.images), tf.Graph()
         graph.seed = k.seed  # for the first values of weights that a user adds
         with setting_up(users_code=True), graph.as_default(), tf.device(self.device):
             self._layers, self._q_scale = Layers(k, self.rng), QScale(k)
@@ -128,7 +126,7 @@ class NetworkState(ABC):
             variants.refuse_idle_members(self)
             check_losses([self.natural_rule.loss, self.double_rule.loss])
             with setting_up():
-                config = device.session_config(self.device, k.images, k.threads)
+                config = tf1.session_config(self.device, k.images, k.threads)
                 self.sess = NetSession(config, self.s, self.q_eval, has_conv=k.images)
                 self.sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
         if output_graph and not self._is_loaded:  # a stranger's file must not choose where we write
@@ -247,20 +245,20 @@ class NetworkState(ABC):
         return greedy_action(self.q_values, self.keywords.reading, observation, info)
 
     def plot_cost(
-        self, path: history.File = None, ax: Axes | None = None, label: str | None = None
+        self, path: curves.File = None, ax: Axes | None = None, label: str | None = None
     ) -> Axes:
         """Draw each update's cost, and mark the replaces. `plot_q` says where it goes."""
-        with history.picture("cost", path, ax, label) as ax:
-            history.draw_cost(ax, self.cost_his, self.replace_his, label or self.rule_name)
+        with curves.picture("cost", path, ax, label) as ax:
+            curves.draw_cost(ax, self.cost_his, self.replace_his, label or self.rule_name)
         return ax
 
     def plot_q(
-        self, path: history.File = None, ax: Axes | None = None, label: str | None = None
+        self, path: curves.File = None, ax: Axes | None = None, label: str | None = None
     ) -> Axes:
         """Draw the mean max Q of each update's batch, on `ax` if there is one. A `path` saves the
         picture. With no argument it is shown at once, and otherwise by your own `plt.show()`."""
-        with history.picture("q", path, ax, label) as ax:
-            history.draw_q(ax, self.q_his, label or self.rule_name)
+        with curves.picture("q", path, ax, label) as ax:
+            curves.draw_q(ax, self.q_his, label or self.rule_name)
         return ax
 
     @property
@@ -307,7 +305,7 @@ class NetworkState(ABC):
 
     def save(self, path: str | PathLike[str], memory: bool = True) -> None:
         """Write all that learning needs to go on exactly. `memory=False` makes a small file."""
-        saving.write_agent(path, self.kind, self.get_state(memory))
+        interface.write_agent(path, self.kind, self.get_state(memory))
 
     @classmethod
     def load(cls, path: str | PathLike[str], **keywords: object) -> Self:
@@ -320,13 +318,15 @@ class NetworkState(ABC):
         return self._open(path, lambda state: [self._call])
 
     @classmethod
-    def _open(cls, path: str | PathLike[str], calls: Callable[[Data], list[variants.Call]]) -> Self:
-        with saving.reading_agent(path, cls.kind) as state:
+    def _open(
+        cls, path: str | PathLike[str], calls: Callable[[SavedNet], list[variants.Call]]
+    ) -> Self:
+        with interface.reading_agent(path, cls.kind) as state:
             agent = cls.__new__(cls)
             agent._is_loaded = True
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # said before
                 Keywords.read(state["keywords"])  # or the file is damaged
-                agent._call = variants.construct(agent, calls(state))
+                agent._call = variants.construct(agent, calls(cast(SavedNet, state)))
             agent.set_state(state)
         return agent
 
@@ -337,7 +337,7 @@ class NetworkState(ABC):
     def _probe_q(self) -> np.ndarray:
         return self.sess.run(self.q_eval, {self.s: probe_inputs(vars(self.keywords))})
 
-    def get_state(self, memory: bool) -> Data:
+    def get_state(self, memory: bool) -> SavedNet:
         values = self.sess.run(self._variables)
         if not all(np.isfinite(value).all() for value in values.values()):
             raise DivergedError("The net's weights are no longer finite, so nothing was saved.")
@@ -352,7 +352,7 @@ class NetworkState(ABC):
             "held": dict(self.dice.held),
             "watch": self.watch.get_state(),
             "largest_reward": self.largest_reward,
-            "restart": [self.restart_step if memory else 0, self.restart_update],
+            "restart": (self.restart_step if memory else 0, self.restart_update),
             "cost_his": np.array(self.cost_his, np.float32),
             "q_his": np.array(self.q_his, np.float32),
             "replace_his": np.array(self.replace_his, np.int64),
@@ -360,16 +360,18 @@ class NetworkState(ABC):
             "memory": self.memory.get_state() if memory else None,
         }
 
-    def set_weights(self, state: Data) -> None:
+    def set_weights(self, saved: SavedAgent) -> None:
         """Weights that another net learned are refused. Another optimizer begins afresh."""
-        ours, saved = self._variables, state["variables"]
+        state = cast(SavedNet, saved)
+        ours, theirs = self._variables, state["variables"]
         variants.require_same_weights(self, state, {x: tuple(v.shape) for x, v in ours.items()})
-        assign(self.sess, [(ours[name], saved[name]) for name in ours.keys() & saved.keys()])
-        self._set_q_scale(state["keywords"].get("q_scale", 1))
+        assign(self.sess, [(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()])
+        self._set_q_scale(state["keywords"]["q_scale"])
         variants.require_same_q(self, state, self._probe_q())
 
-    def set_state(self, state: Data, edited: Collection[str] = ()) -> None:
+    def set_state(self, saved: SavedAgent, edited: Collection[str] = ()) -> None:
         """`edited` names the keywords that were changed on purpose. They keep their new values."""
+        state = cast(SavedNet, saved)
         self.set_weights(state)
         for keyword, name in ADJUSTABLE.items():
             if keyword not in edited:
@@ -380,14 +382,14 @@ class NetworkState(ABC):
         self.learn_step_counter = state["attributes"]["learn_step_counter"]
         variants.restore_attributes(self, state, NetworkState.__annotations__)
         self.rng.bit_generator.state = state["rng"]
-        self.dice.held = dict(state.get("held", {}))
+        self.dice.held = dict(state["held"])
         self.cost_his, self.q_his = state["cost_his"].tolist(), state["q_his"].tolist()
         self.replace_his = state["replace_his"].tolist()
-        self.largest_reward = state.get("largest_reward", 0.0)
-        self.restart_step, self.restart_update = state.get("restart", (0, 0))
+        self.largest_reward = state["largest_reward"]
+        self.restart_step, self.restart_update = state["restart"]
         self.memory_counter = state["memory_counter"]
         if state["memory"]:
-            self.watch.set_state(state.get("watch") or self.watch.get_state())
+            self.watch.set_state(state["watch"])
             self.memory.set_state(state["memory"])
 
 

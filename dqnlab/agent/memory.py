@@ -9,9 +9,52 @@ import numpy as np
 import psutil
 from numpy.typing import ArrayLike, DTypeLike
 
-from dqnlab.agent.priorities import Priorities
-from dqnlab.archive import Data
 from dqnlab.errors import InputError
+from dqnlab.records import SavedMemory
+from dqnlab.settings.keywords import Keywords
+
+FAN = 32  # children per node: numpy scans 32 numbers as fast as 2, and the tree is 5 times flatter
+ALPHA = 0.6  # priority = |TD error| ** ALPHA; 0 would be uniform
+FLOOR = 1e-3  # added to |TD error|, so that every row keeps a chance
+
+
+class Priorities:
+    """A tree of sums over the memory's rows. Drawing and setting take O(log n)."""
+
+    def __init__(self, size: int, unit: float = 1) -> None:
+        self.unit = unit  # the size of a usual reward
+        self.levels: list[np.ndarray] = []  # [nodes, FAN] each, from the leaves to the root
+        while not self.levels or size > 1:
+            size = -(-size // FAN)
+            self.levels.append(np.zeros((size, FAN)))
+        self.leaves = self.levels[0].reshape(-1)
+        self.highest = float(unit) ** ALPHA  # a new row gets this, so it is likely to be drawn soon
+
+    def set(self, index: int | np.ndarray, priority: float | np.ndarray) -> None:
+        # Each sum is made anew from its children, so rounding errors never pile up.
+        for level in self.levels:
+            level.reshape(-1)[index] = priority
+            index = index // FAN
+            priority = level[index].sum(axis=-1)
+
+    def set_from_errors(self, index: np.ndarray, td_error: np.ndarray) -> None:
+        priority = (np.abs(td_error, dtype=np.float64) + FLOOR * self.unit) ** ALPHA
+        self.highest = max(self.highest, float(priority.max()))
+        self.set(index, priority)
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Walk down from the root, at each node picking a child in proportion to its sum."""
+        index = np.zeros(count, np.int64)
+        chances = 1 - rng.random((len(self.levels), count, 1))  # in (0, 1]: never an empty child
+        for level, chance in zip(reversed(self.levels), chances, strict=True):
+            running = level.take(index, axis=0).cumsum(axis=1)
+            index = index * FAN + (running >= chance * running[:, -1:]).argmax(axis=1)
+        return index
+
+    def weights(self, index: np.ndarray, beta: float) -> np.ndarray:
+        """Importance weights (1 / chance) ** beta, scaled so that the batch's largest is 1."""
+        priority = self.leaves[index]
+        return ((priority.min() / priority) ** beta).astype(np.float32)
 
 
 class Batch(NamedTuple):
@@ -69,7 +112,7 @@ class Memory:
             )
         self.rows = np.zeros(size, dtype)
         self.written = 0
-        self.reward_range: list[float] | None = [math.inf, -math.inf]  # an older file has none
+        self.reward_range: list[float] | None = [math.inf, -math.inf]  # None if it is not known
         self.episodes: dict[int, Episode] = {}
         self.priorities = Priorities(size, q_scale) if prioritized else None
         self._r, self._s_, self._discount, self._legal_ = (
@@ -140,31 +183,33 @@ class Memory:
         if self.priorities:
             self.priorities.set_from_errors(batch.rows, td_error)
 
-    def get_state(self) -> Data:
+    def get_state(self) -> SavedMemory:
         filled, tree = min(self.written, self.size), self.priorities
         return {
             "rows": self.rows[:filled],
             "written": self.written,
             "reward_range": self.reward_range,
             "episodes": [
-                [game, np.frombuffer(episode.last, "u1"), episode.growing, episode.stack]
+                (game, np.frombuffer(episode.last, "u1"), episode.growing, episode.stack)
                 for game, episode in self.episodes.items()
             ],
-            "priorities": tree and {"leaves": tree.leaves[:filled], "highest": tree.highest},
+            "priorities": {"leaves": tree.leaves[:filled], "highest": tree.highest}
+            if tree
+            else None,
         }
 
-    def set_state(self, state: Data) -> None:
+    def set_state(self, state: SavedMemory) -> None:
         filled = len(state["rows"])
         self.rows[:filled] = state["rows"]
-        self.written, self.reward_range = state["written"], state.get("reward_range")
+        self.written, self.reward_range = state["written"], state["reward_range"]
         self.episodes = {
             game: Episode(last.tobytes(), list(growing), list(stack))
             for game, last, growing, stack in state["episodes"]
         }
-        if self.priorities:
-            self.priorities.highest = state["priorities"]["highest"]
+        if self.priorities and (saved := state["priorities"]):
+            self.priorities.highest = saved["highest"]
             for part in np.array_split(np.arange(filled), filled // 10_000 + 1):
-                self.priorities.set(part, state["priorities"]["leaves"][part])
+                self.priorities.set(part, saved["leaves"][part])
 
     def _write(
         self, episode: Episode, s: np.ndarray, a: int, r: float, s_: np.ndarray, *rest: object
@@ -195,3 +240,69 @@ class Memory:
 def _ones(count: int) -> np.ndarray:
     """Equal weights. Every batch shares them, so they cannot be written to."""
     return np.frombuffer(np.ones(count, "f4").tobytes(), "f4")
+
+
+NO_STEP = -1  # the action of a row that only holds a frame
+
+
+class FrameMemory(Memory):
+    """A row holds one `frame`, the newest of its step. Its `s` and `s_` list the numbers of the
+    rows whose frames make up those stacks.
+
+    A frame that no step brought, such as those of a game's first stack, gets a row to itself,
+    which is never drawn. So any padding, and images that are not sliding stacks at all, come
+    back exactly as they were stored. A row is no longer drawn once the ring has overwritten
+    one of its frames.
+    """
+
+    def _fields(self) -> list[tuple[object, ...]]:
+        stack = ("i8", self.shape[:1])
+        return [
+            ("frame", self.image_dtype, self.shape[1:]),
+            *[("s", *stack), ("a", "i4"), ("r", "f4"), ("s_", *stack), ("discount", "f4")],
+        ]
+
+    def _write(
+        self, episode: Episode, s: np.ndarray, a: int, r: float, s_: np.ndarray, *rest: object
+    ) -> list[int]:
+        stack = episode.stack
+        if not stack or min(stack) < self.written + len(s) - self.size:  # gone, or about to go
+            stack = self._keep_frames(s)
+        slides = s[1:].tobytes() == s_[:-1].tobytes()
+        older = stack[1:] if slides else self._keep_frames(s_[:-1])
+        episode.stack = [*older, self.written]
+        self._append((s_[-1], stack, a, r, episode.stack, *rest))
+        return episode.stack
+
+    def _keep_frames(self, frames: np.ndarray) -> list[int]:
+        """Give each distinct frame a row of its own, and return the rows' numbers."""
+        numbers: dict[bytes, int] = {}
+        for frame in frames:
+            if frame.tobytes() not in numbers:
+                row = (frame, 0, NO_STEP, 0, 0, 0, False)
+                numbers[frame.tobytes()] = self._append(row, drawable=False)
+        return [numbers[frame.tobytes()] for frame in frames]
+
+    def _draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        # This ends, since `_write` leaves the newest row whole.
+        index = super()._draw(rng, count)
+        while True:
+            lost_a_frame = self.rows["s"][index].min(axis=1) < self.written - self.size
+            unfit = lost_a_frame | (self.rows["a"][index] == NO_STEP)
+            if not unfit.any():
+                return index
+            if self.priorities:
+                self.priorities.set(index[unfit], 0.0)
+            index[unfit] = super()._draw(rng, int(unfit.sum()))
+
+    def _read(self, index: np.ndarray) -> list[np.ndarray]:
+        s, a, r, s_, *rest = (self.rows[name][index] for name in FIELDS)
+        frames = self.rows["frame"]
+        return [frames[s % self.size], a, r, frames[s_ % self.size], *rest]
+
+
+def empty_memory(k: Keywords) -> Memory:
+    ring = FrameMemory if k.images else Memory
+    return ring(
+        k.memory_size, k.n_features, k.n_actions, k.n_step, k.prioritized, k.q_scale, k.image_dtype
+    )

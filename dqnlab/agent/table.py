@@ -3,16 +3,16 @@
 import os
 from collections.abc import Collection
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqnlab.agent import saving
-from dqnlab.agent.device import CPU
+from dqnlab.agent import interface
 from dqnlab.agent.exploration import Dice
+from dqnlab.agent.tf1 import CPU
 from dqnlab.agent.update import BothRules, Update
-from dqnlab.archive import Data
+from dqnlab.records import SavedAgent, SavedTable
 from dqnlab.settings.lessons import TableSettings
 from dqnlab.settings.valid import Values
 
@@ -100,7 +100,7 @@ class TableState:
             "double_q": self.double_q,
         }
 
-    def get_state(self, memory: bool) -> Data:
+    def get_state(self, memory: bool) -> SavedTable:
         return {
             "keywords": self.present_keywords(),
             "q": self.q.copy(),
@@ -110,11 +110,12 @@ class TableState:
             "q_his": np.array(self.q_his if memory else []),
         }
 
-    def set_weights(self, state: Data) -> None:
+    def set_weights(self, saved: SavedAgent) -> None:
+        state = cast(SavedTable, saved)
         self.double_q = len(state["q"]) == 2
         self.q[:], self.visits[:] = state["q"], state["visits"]
 
-    def set_state(self, state: Data, edited: Collection[str] = ()) -> None:
+    def set_state(self, state: SavedAgent, edited: Collection[str] = ()) -> None:
         k = {**state["keywords"], **{x: y for x, y in self.keywords.items() if x in edited}}
         self.set_weights(state)
         self.lr, self.settle_after = k["learning_rate"], k["settle_after"]
@@ -125,11 +126,11 @@ class TableState:
 
     def save(self, path: str | os.PathLike[str], memory: bool = True) -> None:
         """`memory=False` leaves out the curves."""
-        saving.write_agent(path, self.kind, self.get_state(memory))
+        interface.write_agent(path, self.kind, self.get_state(memory))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        with saving.reading_agent(path, cls.kind) as state:
+        with interface.reading_agent(path, cls.kind) as state:
             table = cls(**state["keywords"])
             table.set_state(state)
         return table

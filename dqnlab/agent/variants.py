@@ -16,8 +16,8 @@ import numpy as np
 
 from dqnlab.agent.layers import USE_GET_VARIABLE
 from dqnlab.agent.tf1 import tf
-from dqnlab.archive import Data
 from dqnlab.errors import InputError, UserCodeError
+from dqnlab.records import MadeBy, SavedNet
 from dqnlab.settings.keywords import ADJUSTABLE, NAMES
 from dqnlab.settings.valid import Values, plain
 
@@ -123,7 +123,7 @@ def left_at_default(agent: object, call: Call) -> Values:
     }
 
 
-def describe(agent: object, call: Call, ours: Collection[str]) -> Data:
+def describe(agent: object, call: Call, ours: Collection[str]) -> MadeBy:
     """The class, its arguments, and the attributes that are not `ours`."""
     keywords = {**left_at_default(agent, call), **call.keywords}
     own = {name: value for name, value in vars(agent).items() if name not in ours}
@@ -137,11 +137,11 @@ def describe(agent: object, call: Call, ours: Collection[str]) -> Data:
     }
 
 
-def saved_calls(kind: type, state: Data, given: Mapping[str, object]) -> list[Call]:
+def saved_calls(kind: type, state: SavedNet, given: Mapping[str, object]) -> list[Call]:
     """The call that made the saved agent. Another class, or one whose arguments have changed
     since, gets the keywords that every agent has."""
     made_by, usual = state["made_by"], Call((), {**state["keywords"], **given})
-    if made_by["class"] != kind.__name__ or "arguments" not in made_by:
+    if made_by["class"] != kind.__name__ or made_by["arguments"] is None:
         return [usual]
     keywords = {name: _as_it_was(value) for name, value in made_by["keywords"].items()}
     return [Call(list(map(_as_it_was, made_by["arguments"])), {**keywords, **given}), usual]
@@ -160,16 +160,16 @@ def construct(agent: object, calls: list[Call]) -> Call:
     return calls[0]
 
 
-def restore_attributes(agent: object, state: Data, ours: Collection[str]) -> None:
+def restore_attributes(agent: object, state: SavedNet, ours: Collection[str]) -> None:
     """A class gets back its own numbers, such as a temperature that falls as it learns."""
     made_by = state["made_by"]
     if made_by["class"] != type(agent).__name__:
         return
-    for name, value in made_by.get("attributes", {}).items():
+    for name, value in made_by["attributes"].items():
         now = getattr(agent, name, None)
         if name not in ours and is_data(now):
             vars(agent)[name] = plain(value) if isinstance(now, tuple) else value
-    if state["memory"] and made_by.get("unsaved_attributes"):  # it is about to learn more
+    if state["memory"] and made_by["unsaved_attributes"]:  # it is about to learn more
         warnings.warn(
             f"These attributes of {made_by['class']} begin afresh, since a file holds only "
             f"numbers, text, lists and arrays: {', '.join(made_by['unsaved_attributes'])}.",
@@ -177,7 +177,9 @@ def restore_attributes(agent: object, state: Data, ours: Collection[str]) -> Non
         )
 
 
-def require_same_weights(agent: object, state: Data, shapes: dict[str, tuple[int, ...]]) -> None:
+def require_same_weights(
+    agent: object, state: SavedNet, shapes: dict[str, tuple[int, ...]]
+) -> None:
     saved = {name: np.shape(value) for name, value in state["variables"].items()}
     for name in sorted(x for x in {*shapes, *saved} if x.startswith(NETS)):
         if shapes.get(name) != saved.get(name):
@@ -185,18 +187,18 @@ def require_same_weights(agent: object, state: Data, shapes: dict[str, tuple[int
             raise _changed_net(agent, state, f"{name} was {then}, and is now {now}")
 
 
-def require_same_q(agent: object, state: Data, q: np.ndarray) -> None:
+def require_same_q(agent: object, state: SavedNet, q: np.ndarray) -> None:
     saved = state["probe_q"]
     is_conv = len(state["keywords"]["n_features"]) == 3  # a GPU rounds those more coarsely
     allowed = (1e-2 if is_conv else 1e-3) * np.abs(saved).max()
-    allowed += 1e-5 * state["keywords"].get("q_scale", 1)  # a Q near 0 is mostly rounding
+    allowed += 1e-5 * state["keywords"]["q_scale"]  # a Q near 0 is mostly rounding
     if not np.allclose(q, saved, rtol=0, atol=allowed, equal_nan=True):
         worst = np.abs(q - saved).argmax()
         sign = f"the same weights gave a Q of {saved.flat[worst]:.3g}, and now {q.flat[worst]:.3g}"
         raise _changed_net(agent, state, sign)
 
 
-def _changed_net(agent: object, state: Data, sign: str) -> InputError:
+def _changed_net(agent: object, state: SavedNet, sign: str) -> InputError:
     theirs, ours = state["made_by"]["class"], type(agent).__name__
     if theirs != ours:
         return InputError(
@@ -204,7 +206,7 @@ def _changed_net(agent: object, state: Data, sign: str) -> InputError:
             f"{sign}. In Python, open it with {theirs}.load(...). For a command, add --script "
             f"FILE.py, naming a file that defines or imports {theirs}."
         )
-    if lost := set(state["made_by"].get("unsaved_keywords", ())) - {"output_graph"}:
+    if lost := set(state["made_by"]["unsaved_keywords"]) - {"output_graph"}:
         return InputError(
             f"This agent was made with an argument that no file can hold, and without it the net "
             f"has changed: {sign}. Give it again, as in {ours}.load(path, {min(lost)}=...). For "

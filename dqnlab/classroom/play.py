@@ -1,5 +1,6 @@
 """Watching a saved agent play, beside live bars of its Q values."""
 
+import copy
 import itertools
 import time
 from collections.abc import Iterator, Sequence
@@ -11,12 +12,12 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from dqnlab import archive
 from dqnlab.agent.interface import Agent
-from dqnlab.classroom.window import open_window, photo, zoom
+from dqnlab.classroom.window import open_window, zoom
 from dqnlab.envs.problem import Problem
-from dqnlab.envs.task import Env, Task
+from dqnlab.envs.tasks import Env, Task
 from dqnlab.errors import InputError
-from dqnlab.measure.episodes import legal_q
 from dqnlab.measure.problems import require_fit
+from dqnlab.measure.rollouts import greedy, moves
 from dqnlab.palette import BLUE, ORANGE, amount
 
 if TYPE_CHECKING:
@@ -68,23 +69,23 @@ def play(
             for _ in pictures:
                 pass
     ending = "" if painter.last.q is None else f", before the {task.episode_word} was over"
-    if isinstance(env, Problem) and env.was_cut:
+    if not ending and isinstance(env, Problem) and env.was_cut:
         ending = ", where the episode was cut off"
     print(f"Reward {painter.last.total_reward:.4g} in {painter.step:,} steps{ending}.")
 
 
 def film(agent: Agent, env: Env, seed: int) -> Iterator[Frame]:
     """One greedy episode, as pictures."""
-    (observation, info), total, over = env.reset(seed=seed), 0.0, False
-    while True:
-        picture: Any = env.render() if env.render_mode == "rgb_array" else None
-        if over:
-            yield Frame(picture, None, total)
-            return
-        q = legal_q(agent, observation, info.get("action_mask"))
-        yield Frame(picture, q, total)
-        observation, reward, terminated, truncated, info = env.step(int(q.argmax()))
-        total, over = total + float(reward), terminated or truncated
+
+    def render() -> Any:
+        return env.render() if env.render_mode == "rgb_array" else None
+
+    episode = moves(env, greedy(agent), *env.reset(seed=seed))
+    picture, total = copy.copy(render()), 0.0  # the next move may draw over it
+    for move in episode:
+        yield Frame(picture, move.q, total)
+        picture, total = copy.copy(render()), total + move.reward
+    yield Frame(picture, None, total)
 
 
 class Painter:
@@ -149,28 +150,25 @@ def _write_gif(path: Path, pictures: Iterator[Image.Image], rate: int) -> None:
 
 
 def _write_mp4(path: Path, pictures: Iterator[Image.Image], rate: int) -> None:
-    import imageio_ffmpeg
+    import imageio.v2
 
-    first = next(pictures)
-    # An absolute path, so that ffmpeg cannot take the name for an option or an address.
-    video = imageio_ffmpeg.write_frames(str(path.resolve()), first.size, fps=rate, quality=8)
-    video.send(None)
-    try:
-        for picture in itertools.chain([first], pictures):
-            video.send(picture.tobytes())
-    finally:
-        video.close()
+    # An absolute path, so that nothing can take the name for an option or an address.
+    with imageio.v2.get_writer(path.resolve(), fps=rate, quality=8) as video:
+        for picture in pictures:
+            video.append_data(np.asarray(picture))
 
 
 def _show(root: "tkinter.Tk", pictures: Iterator[Image.Image], rate: int) -> None:
     import tkinter
+
+    from PIL import ImageTk
 
     label, closed = tkinter.Label(root, borderwidth=0), tkinter.BooleanVar(root)
     label.pack()
     root.protocol("WM_DELETE_WINDOW", lambda: closed.set(True))
     due = time.monotonic()
     for picture in pictures:
-        image = photo(root, np.asarray(ImageOps.scale(picture, zoom(root))))
+        image = ImageTk.PhotoImage(ImageOps.scale(picture, zoom(root)), master=root)
         label.configure(image=image)
         root.update()
         if closed.get():

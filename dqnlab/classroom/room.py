@@ -11,18 +11,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tkinter import filedialog
-from typing import Self
 
 from dqnlab import archive
 from dqnlab.agent.base import NetworkState
 from dqnlab.agent.update import Update
-from dqnlab.classroom.panels import Panels
+from dqnlab.classroom.panels import Panels, Walk
 from dqnlab.classroom.view import HINT, VIEWS, View
-from dqnlab.classroom.walk import Walk
-from dqnlab.classroom.window import WATCHABLE, MixedPace, Throttle
-from dqnlab.envs.layout import FLOOR, GOAL, PIT, START, WALL, Layout, place
+from dqnlab.classroom.window import WATCHABLE, MixedPace, Throttle, Window
+from dqnlab.envs.grids import FLOOR, GOAL, PIT, START, WALL, Layout, place
 from dqnlab.errors import InputError
-from dqnlab.log import Listener, Log, Sequel
+from dqnlab.log import Log, RunAgain
 from dqnlab.measure.grids import MazeJudge
 from dqnlab.palette import ACTIONS
 from dqnlab.settings.lessons import RunSettings
@@ -30,26 +28,29 @@ from dqnlab.settings.lessons import RunSettings
 # Moves a second. None watches an episode now and then, and hurries in between.
 SPEEDS = {"2 moves/s": 2, "8 moves/s": 8, "30 moves/s": 30, "mixed": None, "full speed": 1e9}
 NEXT_LETTER = {FLOOR: WALL, WALL: PIT, PIT: FLOOR}
+# What a click places. On macOS, a right click is button 2, or a click with Control.
+CLICKS = {"1": None, "Shift-1": START, "3": GOAL, "2": GOAL, "Control-1": GOAL}
 GREEDY_PACE = 300  # milliseconds to a move
 LEARN_THE_EDIT = "The run is over. Press Train more or Restart to learn this maze."
 
 
-class Classroom(Listener):
-    """One window can show several runs, one after another: see `Sequel`."""
+class Classroom(Window):
+    """It outlives the run that opened it, and starts each later run that the learner asks for."""
 
-    def __init__(self, root: tk.Tk, judge: MazeJudge) -> None:
+    def __init__(self, root: tk.Tk, log: Log, layout: Layout, paused: bool) -> None:
+        super().__init__(log)
         self.root, self.is_open = root, True
         self.speed = list(SPEEDS).index("mixed")
         self.walk: Walk | None = None
         self._walks = itertools.count()  # their seeds
-        self._wanted: tuple[Layout, bool] | None = None  # the maze and double_q for the next run
+        self.until: str | None = "move" if paused else None  # what to pause after
+        self._next: RunSettings | None = None  # the run that the learner has asked for...
+        self._extends = False  # ...which may be this one with more steps
+        self._wanted: tuple[Layout, bool] | None = None  # its maze and double_q
         self._events, self._frames = Throttle(0.02), Throttle(0.1)
         commands: dict[str, Callable[[], None]] = {
             "space": self.run_or_pause,
-            **{
-                key: partial(self.go, u)
-                for key, u in zip("mue", ("move", "update", "episode"), strict=True)
-            },
+            **{unit[0]: partial(self.go, unit) for unit in ("move", "update", "episode")},
             **dict.fromkeys(("plus", "equal", "KP_Add"), partial(self.change_speed, 1)),
             **dict.fromkeys(("minus", "KP_Subtract"), partial(self.change_speed, -1)),
             **{str(i + 1): partial(self.choose_view, i) for i in range(len(VIEWS))},
@@ -65,33 +66,25 @@ class Classroom(Listener):
             "x": self.open_trap,
             "Escape": self.close,
         }
-        self.view = view = View(root, judge.maze.layout, commands)
-        self.panels = Panels(view)
-        right_clicks = ("3", "2", "Control-1")  # on macOS it is button 2, or a click with Control
-        for click, letter in {
-            "1": None,
-            "Shift-1": START,
-            **dict.fromkeys(right_clicks, GOAL),
-        }.items():
+        self.view = view = View(root, layout, commands)
+        for click, letter in CLICKS.items():
             view.board.canvas.bind(f"<{click}>", partial(self.edit, letter))
         view.batch.bind("<1>", self._clicked_row)
         view.q_chart.bind("<Configure>", lambda _: root.after_idle(self.redraw))
         root.protocol("WM_DELETE_WINDOW", self.close)
 
-    def show(self, agent: NetworkState, judge: MazeJudge, log: Log, paused: bool) -> Self:
-        self.judge, self.maze, self.log = judge, judge.maze, log
-        self.until: str | None = "move" if paused else None  # what to pause after
-        self.paused = self.ended = False
-        self.walk, self._pace, self._episodes = None, MixedPace(), log.curves.episodes
-        if not (log.checkpoint and self._wanted):
-            self.panels, self._first = Panels(self.view), log.settings
-        self.panels.show(agent, judge, log)
-        self.view.hint.configure(text=HINT)
-        return self
-
     # ------------------------------------------------------------------ what the loop reports
 
     def on_start(self) -> None:
+        log = self.log
+        assert isinstance(log.agent, NetworkState) and isinstance(log.judge, MazeJudge)
+        self.judge, self.maze = log.judge, log.judge.maze
+        self.paused = self.ended = False
+        self.walk, self._pace, self._episodes = None, MixedPace(), log.curves.episodes
+        if not self._extends:
+            self.panels, self._first = Panels(self.view), log.settings
+        self.panels.show(log.agent, log.judge, log)
+        self.view.hint.configure(text=HINT)
         (layout, double_q), self._wanted = self._wanted or self._on_show, None
         if layout != self.maze.layout:
             self._change_maze(layout, "the maze was edited")
@@ -124,11 +117,17 @@ class Classroom(Listener):
             if self.until == "update":
                 self._wait(pause=True)
 
-    def on_end(self) -> None:
-        if self.is_open:
-            print("The window stays open. Close it to exit.", flush=True)
-            self.ended = True
-            self._wait(pause=True)
+    def on_end(self, run_again: RunAgain) -> None:
+        while self.is_open:
+            if not self.log.stopped:
+                print("The window stays open. Close it to exit.", flush=True)
+                self.ended = True
+                self._wait(pause=True)
+            settings, self._next = self._next, None
+            if not (settings and self.is_open):
+                return
+            self.until = None if self._extends else "move"
+            run_again(settings, self._extends, self)
 
     def _wait(self, pause: bool, seconds: float = 0.0) -> None:
         """Keep the window alive, and hold the loop for `seconds` or for as long as it is paused."""
@@ -234,7 +233,7 @@ class Classroom(Listener):
             self._wanted = None
 
     def _go_on_with(self, settings: RunSettings, extends: bool = False) -> None:
-        self.log.sequel = Sequel(settings.changed(paused=not extends), extends, self.show)
+        self._next, self._extends = settings.changed(paused=not extends), extends
         self._wanted, self.log.stopped = self._on_show, True
 
     def edit(self, letter: str | None, event: tk.Event) -> None:
@@ -271,7 +270,7 @@ class Classroom(Listener):
 
     def close(self) -> None:
         """End the run after this step. It is saved as after Ctrl-C."""
-        self.log.stopped, self.log.sequel = True, None
+        self.log.stopped = True
         if self.is_open:
             self.is_open = False
             self.view.board.release()

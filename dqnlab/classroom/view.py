@@ -5,9 +5,9 @@ from collections.abc import Callable
 from tkinter import ttk
 from tkinter.font import Font
 
-from dqnlab.classroom.board import Board
+from dqnlab.classroom.canvases import Board
 from dqnlab.classroom.window import zoom
-from dqnlab.envs.layout import Layout
+from dqnlab.envs.grids import Layout
 
 WIDTH, HEIGHT, TEXT = 1300, 690, 15  # pixels; the text grows with the window
 VIEWS = ("Eval net", "Target net", "Exact Q*", "Error")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
+from dqnlab.log import Listener
 
 if TYPE_CHECKING:
     import tkinter
@@ -39,17 +39,13 @@ def open_window(
     return root
 
 
+class Window(Listener):
+    """A listener that is on the screen."""
+
+
 def zoom(root: "tkinter.Misc") -> float:
     """Pixels to draw for each nominal one: 1.5 on a Windows screen that is set to 150%."""
     return max(root.winfo_fpixels("1i") / 96, 1.0) if sys.platform == "win32" else 1.0
-
-
-def photo(root: "tkinter.Misc", pixels: np.ndarray) -> "tkinter.PhotoImage":
-    """An RGB array as a Tk image."""
-    import tkinter
-
-    header = f"P6 {pixels.shape[1]} {pixels.shape[0]} 255 ".encode()
-    return tkinter.PhotoImage(master=root, data=header + pixels.tobytes())
 
 
 class MixedPace:

@@ -7,11 +7,10 @@ from typing import Any, NoReturn
 import gymnasium as gym
 import numpy as np
 
-from dqnlab.envs.actions import Actions
 from dqnlab.envs.loading import accepts, call
-from dqnlab.envs.observations import MASK_KEY, Observations
+from dqnlab.envs.spaces import MASK_KEY, Actions, Observations
 from dqnlab.errors import InputError
-from dqnlab.numbers import as_number
+from dqnlab.settings.valid import as_number
 
 Info = dict[str, Any]
 Step = tuple[np.ndarray, float, bool, bool, Info]

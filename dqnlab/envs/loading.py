@@ -27,10 +27,16 @@ def split(name: str) -> tuple[Path | None, str]:
     return (Path(file).resolve(), rest) if file.endswith(".py") else (None, name)
 
 
+def read(file: Path) -> bytes:
+    if not file.is_file():
+        raise InputError(f"{file} does not exist. Check the path.")
+    return file.read_bytes()
+
+
 def fingerprint(name: str) -> str:
     """It changes when a problem's file is edited."""
     file, _ = split(name)
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file else ""
+    return hashlib.sha256(read(file)).hexdigest() if file else ""
 
 
 def code_used_by(name: str, source: bytes) -> bytes:
@@ -107,8 +113,7 @@ def run_file(file: Path) -> ModuleType:
     """The module of a user's file. It may import the files beside it, and they may import it."""
     if file in _loaded:
         return _loaded[file]
-    if not file.is_file():
-        raise InputError(f"{file} does not exist. Check the path.")
+    text = read(file)
     name = file.stem if file.stem not in sys.modules else f"users_{file.stem}"
     module = ModuleType(name)
     module.__file__ = str(file)
@@ -117,7 +122,7 @@ def run_file(file: Path) -> ModuleType:
     sys.path[:] = dict.fromkeys([str(file.parent), *sys.path])
     importlib.invalidate_caches()
     try:
-        call(exec, call(compile, file.read_bytes(), str(file), "exec"), vars(module))
+        call(exec, call(compile, text, str(file), "exec"), vars(module))
     finally:
         sys.argv = argv
         _neighbours.update(x for x in set(sys.modules) - before if _lies_in(file.parent, x))

@@ -1,22 +1,25 @@
 """A user's problem: one instance, which serves for training and for measuring in turn."""
 
 import math
+import random
 import zlib
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
-from dqnlab.archive import Data
-from dqnlab.envs import loading, randomness
+from dqnlab.envs import loading
 from dqnlab.envs.adapter import Adapter, Info, Step
-from dqnlab.envs.observations import MASK_KEY
-from dqnlab.envs.randomness import GLOBALS
-from dqnlab.numbers import as_number
+from dqnlab.envs.spaces import MASK_KEY
+from dqnlab.records import RandomState
 from dqnlab.settings.lessons import ProblemSettings
+from dqnlab.settings.valid import as_number, plain
 
+Generator = random.Random | np.random.Generator | np.random.RandomState
+GLOBALS: dict[str, Any] = {"random": random, "numpy.random": np.random}  # each acts as a generator
 ENDLESS_LIMIT = 1_000  # steps to an episode of a problem that turns out to have no end
 MOST_MEASURES = 50
 MEASURES = "episode_measures"  # the key of an episode's totals, in its last `info`
@@ -37,7 +40,7 @@ class Problem(Adapter):
     ) -> None:
         self.training_seed = settings.seeds.training
         arguments = loading.read_arguments(settings.env_args)
-        with randomness.seeded_construction(settings.seed):  # the file may draw a layout
+        with seeded_construction(settings.seed):  # the file may draw a layout
             env = make() if make else loading.construct(settings.env, arguments, render_mode)
         try:
             super().__init__(env, settings.n_actions, settings.n_features)
@@ -49,8 +52,7 @@ class Problem(Adapter):
             self.was_cut = False  # whether we cut the latest episode off
             self.history, self.checksum = array("i"), 0
             self.repeats = False  # whether one seed was seen to give the same episode twice
-            self.on_step: Callable[[float, dict[str, float]], None] | None = None  # for a trace
-            self._set_aside: list[Data] = []
+            self._set_aside: list[RandomState] = []
             self.reset(seed=self.training_seed)  # it shows what an observation is like
         except BaseException:
             getattr(env, "close", lambda: None)()
@@ -72,7 +74,7 @@ class Problem(Adapter):
         data or to draw a new layout, so any other seed just sets the generators."""
         first = seed == self.training_seed
         if first:  # the problem's own generators are its own to seed here
-            randomness.seed_all({**GLOBALS, "np_random": self.np_random}, self.training_seed)
+            seed_all({**GLOBALS, "np_random": self.np_random}, self.training_seed)
         elif seed is not None:
             self.reseed(seed)
         self.history.append(FIRST_RESET if first else RESET)
@@ -86,14 +88,13 @@ class Problem(Adapter):
         features, reward, terminated, truncated, info = super().step(action)
         self.checksum = zlib.crc32(features.data, self.checksum ^ hash(reward) & 0xFFFFFFFF)
         self.age += 1
-        measures = {}
-        for name, value in info.items():
+        self.step_measures: dict[str, float] = {}
+        for key, value in info.items():
+            name = str(key)
             has_room = name in self.measures or len(self.measures) < MOST_MEASURES
             if has_room and name not in NOT_MEASURES and math.isfinite(number := as_number(value)):
-                measures[str(name)], self.measures[name] = (
-                    number,
-                    self.measures.get(name, 0.0) + number,
-                )
+                self.step_measures[name] = number
+                self.measures[name] = self.measures.get(name, 0.0) + number
         self.was_cut = False
         if terminated or truncated:
             self.longest = max(self.longest, self.age)
@@ -102,10 +103,8 @@ class Problem(Adapter):
             self.limit = self.known_limit or max(ENDLESS_LIMIT, 2 * self.longest)
         self.over = terminated or truncated
         if self.over and self.measures:
-            info = {**info, MEASURES: {str(name): x for name, x in self.measures.items()}}
+            info = {**info, MEASURES: self.measures}
         self.latest = features, info
-        if self.on_step:
-            self.on_step(reward, measures)
         return features, reward, terminated, truncated, info
 
     @property
@@ -117,7 +116,7 @@ class Problem(Adapter):
     def reseed(self, seed: int) -> None:
         """Set every generator that we can reach, and leave the problem's other state alone."""
         self.history.append(RESEED - seed)
-        randomness.seed_all({**self._other_generators(), "np_random": self.np_random}, seed)
+        seed_all({**self._other_generators(), "np_random": self.np_random}, seed)
 
     @contextmanager
     def measuring(self) -> Iterator[None]:
@@ -128,16 +127,16 @@ class Problem(Adapter):
         finally:
             self.replay_event(GO_BACK)
 
-    def generators(self) -> Data:
-        others = randomness.get_states(self._other_generators())
+    def generators(self) -> RandomState:
+        others = get_states(self._other_generators())
         return {**self.np_random.bit_generator.state, "others": others}
 
-    def set_generators(self, state: Data) -> None:
+    def set_generators(self, state: RandomState) -> None:
         self.np_random.bit_generator.state = state
-        randomness.set_states(self._other_generators(), state.get("others", {}))
+        set_states(self._other_generators(), state["others"])
 
-    def _other_generators(self) -> dict[str, randomness.Generator]:
-        return {**GLOBALS, **randomness.held_by(self.env)}
+    def _other_generators(self) -> dict[str, Generator]:
+        return {**GLOBALS, **held_by(self.env)}
 
     def replay_event(self, event: int) -> None:
         """Do one thing that a history lists."""
@@ -164,3 +163,48 @@ def _own_limit(env: Any, name: str) -> int | None:
             return int(env._max_episode_steps)
         env = env.env
     return None
+
+
+@contextmanager
+def seeded_construction(seed: int) -> Iterator[None]:
+    """Seed the global generators, and any that numpy or Gymnasium makes with no seed meanwhile."""
+    seed_all(GLOBALS, seed)
+    entropy = random.Random(f"entropy {seed}").getrandbits
+    with mock.patch("numpy.random.bit_generator.randbits", entropy, create=True):
+        yield
+
+
+def held_by(env: object) -> dict[str, Generator]:
+    """The generators that a problem keeps as attributes, other than Gymnasium's own."""
+    attributes = getattr(getattr(env, "unwrapped", env), "__dict__", {}).items()
+    kinds = (random.Random, np.random.Generator, np.random.RandomState)
+    return {name: x for name, x in attributes if type(x) in kinds and "np_random" not in name}
+
+
+def seed_all(generators: dict[str, Generator], seed: int) -> None:
+    for i, (name, generator) in enumerate(generators.items()):
+        own = seed if name in (*GLOBALS, "np_random") else seed + 7_919_000 * i  # so no two agree
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(own).state
+        else:
+            generator.seed(own % 2**32)
+
+
+def get_states(generators: dict[str, Generator]) -> RandomState:
+    def state(generator: Any) -> object:
+        if isinstance(generator, np.random.Generator):
+            return generator.bit_generator.state
+        return generator.getstate() if hasattr(generator, "getstate") else generator.get_state()
+
+    return {name: state(generator) for name, generator in generators.items()}
+
+
+def set_states(generators: dict[str, Any], states: RandomState) -> None:
+    for name in generators.keys() & states.keys():
+        generator, state = generators[name], states[name]
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = state
+        elif hasattr(generator, "setstate"):
+            generator.setstate(state if isinstance(state, tuple) else plain(state))
+        else:
+            generator.set_state(tuple(state))

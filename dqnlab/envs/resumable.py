@@ -6,10 +6,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dqnlab.archive import Data
 from dqnlab.envs.problem import Problem
-from dqnlab.envs.task import Env
+from dqnlab.envs.tasks import Env
 from dqnlab.errors import InputError
+from dqnlab.records import EpisodeStart, Place, RandomState
 
 LONGEST_REPLAY = 60  # seconds to spend on playing a problem's earlier episodes again
 
@@ -22,15 +22,15 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
     with no pickle. If the replay ends anywhere else, a new episode starts and `restored` is False.
     """
 
-    def __init__(self, env: Env, place: Data | None) -> None:
+    def __init__(self, env: Env, place: Place | None) -> None:
         super().__init__(env)
         self.restored = False
         self._to_restore = place
-        self._start: Data = {}
+        self._start = EpisodeStart(rng=None)
         self._actions: list[int] = []
         self._observation: Any = None
 
-    def get_state(self) -> Data:
+    def get_state(self) -> Place:
         return {
             "start": self._start,
             "actions": np.array(self._actions, np.int64),
@@ -52,22 +52,22 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
         self._observation = result[0]
         return result
 
-    def _before_episode(self, seed: int | None) -> Data:
+    def _before_episode(self, seed: int | None) -> EpisodeStart:
         return {"rng": self._generators() if seed is None else None}
 
-    def _generators(self) -> Data:
+    def _generators(self) -> RandomState:
         return dict(self.np_random.bit_generator.state)
 
-    def _set_generators(self, state: Data) -> None:
+    def _set_generators(self, state: RandomState) -> None:
         self.np_random.bit_generator.state = state
 
-    def _replay_earlier(self, place: Data, seed: int | None) -> bool:
+    def _replay_earlier(self, place: Place, seed: int | None) -> bool:
         """Get ready for the episode in progress. Returns whether all before it is as it was."""
         if place["start"]["rng"]:
             self.reset(seed=seed)
         return True
 
-    def _replay(self, place: Data, seed: int | None) -> tuple[Any, dict[str, Any]]:
+    def _replay(self, place: Place, seed: int | None) -> tuple[Any, dict[str, Any]]:
         as_it_was = self._replay_earlier(place, seed)
         if place["start"]["rng"]:
             self._set_generators(place["start"]["rng"])
@@ -89,27 +89,30 @@ class ResumableProblem(Resumable):
     """A user's problem may carry state from one episode to the next, such as its place in some
     data. So its whole history is played again, and checked against a checksum."""
 
-    def __init__(self, env: Env, problem: Problem, place: Data | None) -> None:
+    def __init__(self, env: Env, problem: Problem, place: Place | None) -> None:
         super().__init__(env, place)
         self.problem = problem
 
-    def get_state(self) -> Data:
+    def get_state(self) -> Place:
         history = np.array(self.problem.history[: self._start["events"]], np.int32)
         return {**super().get_state(), "history": history, "repeats": self.problem.repeats}
 
-    def _before_episode(self, seed: int | None) -> Data:
-        problem = self.problem
-        known = {"events": len(problem.history), "checksum": problem.checksum}
-        return {**super()._before_episode(seed), **known, "limit": [problem.limit, problem.longest]}
+    def _before_episode(self, seed: int | None) -> EpisodeStart:
+        return {
+            **super()._before_episode(seed),
+            "events": len(self.problem.history),
+            "checksum": self.problem.checksum,
+            "limit": (self.problem.limit, self.problem.longest),
+        }
 
-    def _generators(self) -> Data:
+    def _generators(self) -> RandomState:
         return self.problem.generators()
 
-    def _set_generators(self, state: Data) -> None:
+    def _set_generators(self, state: RandomState) -> None:
         self.problem.set_generators(state)
 
-    def _replay_earlier(self, place: Data, seed: int | None) -> bool:
-        if "history" not in place:  # format 1 kept none
+    def _replay_earlier(self, place: Place, seed: int | None) -> bool:
+        if "history" not in place:
             return True
         problem, deadline = self.problem, time.monotonic() + LONGEST_REPLAY
         try:
@@ -127,7 +130,7 @@ class ResumableProblem(Resumable):
         return bool(problem.checksum == place["start"]["checksum"] or problem.repeats)
 
 
-def resumable(env: Env, place: Data | None) -> Resumable:
+def resumable(env: Env, place: Place | None) -> Resumable:
     inner = env.unwrapped
     return (
         ResumableProblem(env, inner, place) if isinstance(inner, Problem) else Resumable(env, place)

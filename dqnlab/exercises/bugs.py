@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dqnlab.agent.base import NetworkState
-from dqnlab.lesson import AnyLesson
 from dqnlab.log import Listener, Log
 from dqnlab.plots.figures import Drawing
-from dqnlab.records import summary
+from dqnlab.run import summary
+from dqnlab.run.lesson import AnyLesson
 from dqnlab.settings.lessons import Values
 
 
@@ -60,7 +60,8 @@ class Saboteur(Listener):
     """Spoils each row just after the loop has stored it."""
 
     def __init__(self, log: Log, bug: Bug) -> None:
-        self.log, self.bug = log, bug
+        super().__init__(log)
+        self.bug = bug
 
     def on_step(self) -> None:
         assert isinstance(self.log.agent, NetworkState)

@@ -5,11 +5,12 @@ import os
 import numpy as np
 
 from dqnlab.agent.interface import Agent, Player
-from dqnlab.archive import Data
 from dqnlab.envs.atari import STICKY, FilmedGame, Games, has_chance, is_book_pong, rules_of
-from dqnlab.envs.task import Task
+from dqnlab.envs.tasks import Task
 from dqnlab.intervals import mean_and_error
-from dqnlab.measure.judge import Judge, horizon
+from dqnlab.measure.judge import Judge, Test, horizon
+from dqnlab.measure.rollouts import Rollout, play_many
+from dqnlab.records import Assessment, Sticky
 from dqnlab.settings.lessons import RunSettings
 
 PROBE_GAMES, PROBE_STEPS = 2, 300
@@ -31,9 +32,13 @@ class AtariJudge(Judge):
         if has_chance(env_id) and settings.steps >= LONG_RUN:
             self.scored_episodes = self.random_episodes = MANY_GAMES
         task = Task(
-            env_id, lambda _: FilmedGame(env_id, size), mark, self._games(PROBE_GAMES).action_names,
-            episode_word="game", clips_rewards=True,
-        )  # fmt: skip
+            env_id,
+            lambda _: FilmedGame(env_id, size),
+            mark,
+            self._games(PROBE_GAMES).action_names,
+            episode_word="game",
+            clips_rewards=True,
+        )
         super().__init__(task, settings)
 
     def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
@@ -47,24 +52,25 @@ class AtariJudge(Judge):
         return q[alive], earned[alive]
 
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
-        return np.asarray(self._greedy_games(agent, self._games(episodes), seed)[1].sum(axis=0))
+        return self._greedy_games(agent, self._games(episodes), seed).rewards.sum(axis=0)
 
-    def score(self, agent: Agent, sticky: float | None = None) -> np.ndarray:
+    def score(self, agent: Agent, sticky: float | None = None) -> Test:
         """Without chance, a game has only about 30 starts, and training sees them all.
 
         So such a game opens at random. Any other does not, since that can cost a life.
         """
         games = self._games(self.scored_episodes, sticky)
         opening = 0 if sticky or has_chance(self.name) else OPENING
-        rewards = self._greedy_games(agent, games, self.seeds.score, opening=opening)[1]
-        return rewards.sum(axis=0) if self.keep_going() else np.zeros(0)
+        rewards = self._greedy_games(agent, games, self.seeds.score, opening=opening).rewards
+        return Test(rewards.sum(axis=0) if self.keep_going() else np.zeros(0))
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
+    def assess(self, agent: Agent, score: Test, best_test: float) -> Assessment:
         """Without sticky actions a game can be learned by heart. So it is played with them too."""
-        found = super().assess(agent, np.nextafter(best_test, -np.inf), best_test)  # above the mark
+        mark = self.task.solved_at
+        found = Assessment(solved=None if mark is None else bool(best_test > mark))
         has_own = rules_of(self.name)["repeat_action_probability"]
-        if not has_own and self.keep_going() and len(scores := self.score(agent, STICKY)):
-            found["sticky_score"], found["sticky_error"] = mean_and_error(scores)
+        if not has_own and self.keep_going() and len(totals := self.score(agent, STICKY).totals):
+            found.atari = Sticky(*mean_and_error(totals))
         return found
 
     def close(self) -> None:
@@ -79,16 +85,8 @@ class AtariJudge(Judge):
 
     def _greedy_games(
         self, agent: Player, games: Games, seed: int, limit: float = np.inf, opening: int = 0
-    ) -> tuple[np.ndarray, ...]:
-        """One game in each slot. Max Q, reward and whether it still ran, each [steps, games]."""
+    ) -> Rollout:
         games.reset(seed)
-        alive, rng = np.ones(games.count, bool), np.random.default_rng(seed)
-        history: list[tuple[np.ndarray, ...]] = []
-        while alive.any() and len(history) < limit and (not history or self.keep_going()):
-            q = agent.q_values(games.observation)
-            at_random = rng.integers(q.shape[1], size=len(q))
-            actions = at_random if len(history) < opening else q.argmax(axis=1)
-            _, reward, terminated, truncated = games.step(actions)
-            history.append((q.max(axis=1), reward * alive * 1.0, alive))
-            alive = alive & ~(terminated | truncated)
-        return tuple(map(np.array, zip(*history, strict=True)))
+        rng = np.random.default_rng(seed)
+        first = rng.integers(len(games.action_names), size=(opening, games.count))
+        return play_many(agent, games, limit, self.keep_going, list(first))

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
-from dqnlab.archive import Data
 from dqnlab.measure.curves import Curves
+from dqnlab.records import Summary
 from dqnlab.settings.lessons import RunSettings
 
 MOSTLY_RANDOM = 0.5  # exploration above this has not fallen
@@ -15,15 +15,18 @@ MOSTLY_RANDOM = 0.5  # exploration above this has not fallen
 class Evidence(NamedTuple):
     settings: RunSettings
     curves: Curves
-    steps: int
     exploration: float  # at the end
-    summary: Data  # with the scores of the agent and of random play
+    summary: Summary
+
+    @property
+    def steps(self) -> int:
+        return self.summary.steps
 
 
 def diagnose(run: Evidence) -> list[str]:
     unlearned = _goal_not_reached(run) or _no_reward(run)
     findings = [_impossible_q(run), unlearned, _forgotten(run)]
-    if not run.summary["solved"]:
+    if not run.summary.solved:
         findings += [
             None if unlearned else _like_random(run),
             _still_exploring(run),
@@ -37,7 +40,7 @@ def _impossible_q(run: Evidence) -> str | None:
     q = q[np.isfinite(q)]
     noise = 4 * run.settings.reward_noise
     low, high = min(run.curves.value_range[0], 0), max(run.curves.value_range[1], 0)
-    if len(q) == 0 or low == high or "stored_rewards" in run.summary:
+    if len(q) == 0 or low == high or run.summary.stored_rewards:
         return None
     late = float(np.mean(q[-max(len(q) // 10, 1) :]))
     margin = 0.1 * (high - low) + noise
@@ -73,38 +76,34 @@ def _no_reward(run: Evidence) -> str | None:
 
 def _goal_not_reached(run: Evidence) -> str | None:
     """Only a grid is known to have a goal."""
-    if (
-        "best_start" not in run.summary
-        or run.summary["earned_start"] > 0
-        or run.summary["best_start"] <= 0
-    ):
+    start = run.summary.grid
+    if not start or start.earned_start > 0 or start.best_start <= 0:
         return None
-    rewards = run.curves["episodes"]["reward"]
-    training = ""
-    if not run.settings.reward_noise:
-        training = (
-            f" In training, {np.sum(rewards > 0):,} of {len(rewards):,} episodes ended there."
-        )
-    earned, best = run.summary["earned_start"], run.summary["best_start"]
     found = (
-        f"The goal was never reached by the greedy agent: from the start it earns {earned:z.3g}, "
-        f"and could earn {best:.3g}.{training} "
+        "The goal was never reached by the greedy agent: from the start it earns "
+        f"{start.earned_start:z.3g}, and could earn {start.best_start:.3g}. "
     )
-    if run.summary["q_start"] > 1 and "stored_rewards" not in run.summary:
+    if not run.settings.reward_noise:
+        rewards = run.curves["episodes"]["reward"]
+        found += f"In training, {np.sum(rewards > 0):,} of {len(rewards):,} episodes ended there. "
+    if start.q_start > 1 and not run.summary.stored_rewards:
         found += "Q is above the 1 that the goal pays, so wandering looks better than arriving. "
         return found + _advice(run, double_q="--double-q", learning_rate="a lower --learning-rate")
     return found + _advice(
-        run, steps="more --steps", random_starts="--random-starts", one_hot="--one-hot",
+        run,
+        steps="more --steps",
+        random_starts="--random-starts",
+        one_hot="--one-hot",
         hidden="a larger --hidden",
-    )  # fmt: skip
+    )
 
 
 def _like_random(run: Evidence) -> str | None:
     """The score is not clearly above random play's, and training shows no clear gain either."""
-    score, random = run.summary["score"], run.summary["random_score"]
-    error = np.hypot(*np.nan_to_num([run.summary["score_error"], run.summary["random_error"]]))
+    score, random = run.summary.score, run.summary.random_score
+    error = np.hypot(*np.nan_to_num([run.summary.score_error, run.summary.random_error]))
     first, last = _rewards_between(run, 0, 0.1), _rewards_between(run, 0.7, 1)
-    gained = _clearly_above(last, first) and last.mean() > random + run.summary["random_error"]
+    gained = _clearly_above(last, first) and last.mean() > random + run.summary.random_error
     if score > random + 2 * error or (score > random - 2 * error and gained):
         return None
     return (
@@ -145,13 +144,8 @@ def _clearly_above(one: np.ndarray, other: np.ndarray) -> bool:
     """By Welch's test, with p below 0.001."""
     if min(len(one), len(other)) < 2 or one.mean() <= other.mean():
         return False
-    errors = np.array([x.var(ddof=1) / len(x) for x in (one, other)])
-    if errors.sum() == 0:
-        return True
-    freedom = errors.sum() ** 2 / (errors**2 / [len(one) - 1, len(other) - 1]).sum()
-    return bool(
-        2 * special.stdtr(freedom, (other.mean() - one.mean()) / errors.sum() ** 0.5) < 0.001
-    )
+    moments = [value for x in (one, other) for value in (x.mean(), x.std(ddof=1), len(x))]
+    return bool(scipy.stats.ttest_ind_from_stats(*moments, equal_var=False).pvalue < 0.001)
 
 
 def _still_exploring(run: Evidence) -> str | None:

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dqnlab.agent.interface import Agent, Player
-from dqnlab.archive import Data
-from dqnlab.envs.exact import Model
-from dqnlab.envs.layout import START, Layout, parse
-from dqnlab.envs.maze import Maze
-from dqnlab.envs.task import Task
-from dqnlab.measure.judge import FEWEST_SCORED, Grid, Judge, Landmark
+from dqnlab.envs.grids import START, Layout, Maze, Model, parse
+from dqnlab.envs.tasks import Task
+from dqnlab.measure.judge import Grid, Judge, Landmark, Test
+from dqnlab.measure.rollouts import FEWEST_SCORED, moves
 from dqnlab.palette import ACTIONS, ARROWS
+from dqnlab.records import Assessment, AtTheStart, Crossing
 from dqnlab.settings.lessons import RunSettings
 
 MOST_CELLS, FAINTEST = 400, 0.004
@@ -33,13 +32,13 @@ class GridJudge(Judge):
 
     def _use(self, layout: Layout, model: Model, observations: np.ndarray, arrows: str) -> None:
         self.model, self._env = model, self.task.make(None)
-        moves = model.next_state[..., 0] if np.isin(model.chance, (0, 1)).all() else None
+        leads_to = model.next_state[..., 0] if np.isin(model.chance, (0, 1)).all() else None
         exact = model.optimal_q(self.settings.reward_decay)
-        self.grid = Grid(layout, observations, exact, arrows, moves)
+        self.grid = Grid(layout, observations, exact, arrows, leads_to)
         self.probes = layout.reachable.ravel()
         self.start = "".join(layout.rows).index(START)
         self.best_start = float(self.grid.exact_q[self.start].max())
-        self.landmark = Landmark("the start", observations[self.start], self.best_start)
+        self.landmark = Landmark("the start", observations[[self.start]], self.best_start)
 
     def follow(self, settings: RunSettings) -> None:
         super().follow(settings)
@@ -51,26 +50,27 @@ class GridJudge(Judge):
 
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         """In a large maze, only as many episodes as fit in half of --steps."""
-        best = agent.q_values(self.grid.observations).argmax(axis=1)
-        moves = dict(zip(map(_key, self.grid.observations), best.tolist(), strict=True))
+        best = agent.q_values(self.grid.observations).argmax(axis=1).tolist()
+        choices = {_key(x): (a, None) for x, a in zip(self.grid.observations, best, strict=True)}
         is_certain = self.grid.moves is not None
         totals, spent, budget = list[float](), 0, max(self.settings.steps // 2, 10_000)
         while len(totals) < episodes and (len(totals) < FEWEST_SCORED or spent < budget):
-            observation, _ = self._env.reset(seed=seed + len(totals))
-            total, over, visited = 0.0, False, set()
-            # With no slips, an agent that comes back to a cell will circle for ever, for nothing.
-            while not (over or (is_certain and _key(observation) in visited)):
+            start, info = self._env.reset(seed=seed + len(totals))
+            total, visited = 0.0, {_key(start)}
+            for move in moves(self._env, lambda x, _: choices[_key(x)], start, info):
                 if not self.keep_going():
                     return np.array(totals)
-                visited.add(_key(observation))
-                observation, reward, ended, cut_off, _ = self._env.step(moves[_key(observation)])
-                total, over, spent = total + float(reward), ended or cut_off, spent + 1
+                total, spent = total + move.reward, spent + 1
+                if is_certain:  # an agent that comes back to a cell will circle for ever
+                    if _key(move.observation_) in visited:
+                        break
+                    visited.add(_key(move.observation_))
             if is_certain:
                 return np.full(episodes, total)
             totals.append(total)
         return np.array(totals)
 
-    def random_scores(self) -> np.ndarray:
+    def random_scores(self, score: Test) -> np.ndarray:
         rng = np.random.default_rng(self.seeds.score)
         return self.model.play_at_random(self.start, self.time_limit, rng)
 
@@ -78,9 +78,9 @@ class GridJudge(Judge):
         q = agent.q_values(self.grid.observations)
         return q.max(axis=1), self.model.policy_value(q.argmax(axis=1), agent.gamma)
 
-    def _at_the_start(self, agent: Agent) -> dict[str, float]:
+    def _at_the_start(self, agent: Agent) -> AtTheStart:
         q, earned = (x[self.start] for x in self._of_every_cell(agent))
-        return {"q_start": q, "earned_start": earned, "best_start": self.best_start}
+        return AtTheStart(q, earned, self.best_start)
 
 
 class MazeJudge(GridJudge):
@@ -118,22 +118,20 @@ class MazeJudge(GridJudge):
         observations = np.array([self.maze.observe((r, c)) for r, c in np.ndindex(self.maze.shape)])
         self._use(self.maze.layout, self.maze.model, observations, ARROWS)
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
-        found = self._at_the_start(agent)
+    def assess(self, agent: Agent, score: Test, best_test: float) -> Assessment:
+        start = self._at_the_start(agent)
         # A sure-footed agent must take a shortest path; on a slippery floor, near-ties abound.
         allowed = (0.05 if self.maze.slip else 1e-6) * abs(self.best_start)
-        solved = bool(found["earned_start"] >= self.best_start - allowed)
-        return {
-            "solved": solved if abs(self.best_start) > 1e-300 else None,
-            **found,
-        }  # 0 is no feat
+        solved = bool(start.earned_start >= self.best_start - allowed)
+        is_a_feat = abs(self.best_start) > 1e-300  # to earn 0 is none
+        return Assessment(solved=solved if is_a_feat else None, grid=start)
 
 
 class LakeJudge(GridJudge):
     def __init__(self, settings: RunSettings) -> None:
-        name, moves = "FrozenLake-v1", ("left", "down", "right", "up")
+        name, ways = "FrozenLake-v1", ("left", "down", "right", "up")
         task = Task(
-            name, lambda mode: gym.make(name, render_mode=mode), None, moves, frames_a_second=4
+            name, lambda mode: gym.make(name, render_mode=mode), None, ways, frames_a_second=4
         )
         super().__init__(task, settings)
         env: Any = task.make(None)
@@ -146,12 +144,8 @@ class LakeJudge(GridJudge):
         model = Model(chance, state_.astype(int), reward, ends > 0)
         self._use(layout, model, np.arange(len(table)), "←↓→↑")
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
+    def assess(self, agent: Agent, score: Test, best_test: float) -> Assessment:
         policy = agent.q_values(self.grid.observations).argmax(axis=1)
-        success = self.model.success(self.time_limit, policy)[self.start]
-        return {
-            "solved": bool(success >= GOOD_CHANCE),
-            "success": success,
-            "best_success": self.model.success(self.time_limit)[self.start],
-            **self._at_the_start(agent),
-        }
+        own, best = (self.model.success(self.time_limit, x)[self.start] for x in (policy, None))
+        start, solved = self._at_the_start(agent), bool(own >= GOOD_CHANCE)
+        return Assessment(solved=solved, grid=start, lake=Crossing(own, best))

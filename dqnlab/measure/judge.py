@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dqnlab.agent.interface import Agent, Player
-from dqnlab.archive import Data
-from dqnlab.envs.layout import START, Cell, Layout
-from dqnlab.envs.task import Task
+from dqnlab.envs.grids import START, Cell, Layout
+from dqnlab.envs.tasks import Task
+from dqnlab.measure.rollouts import Episode, true_values
+from dqnlab.records import Assessment, SavedJudge
 from dqnlab.settings.lessons import RunSettings
 
 NEGLIGIBLE = 1e-3  # a rollout ends once the discount has fallen below this
 LONGEST_ROLLOUT = 5_000  # steps; only reached with a discount above 0.9986
-FEWEST_SCORED = 5  # episodes, however long they are
 
 
 class Landmark(NamedTuple):
     """A state whose value under the best play is known."""
 
     name: str
-    observation: ArrayLike
+    observations: np.ndarray  # a batch of one
     value: float
 
 
@@ -43,6 +43,25 @@ class Grid(NamedTuple):
         while reach.flat[path[-1]] and path[-1] not in path[:-1]:
             path.append(int(self.moves[path[-1], q[path[-1]].argmax()]))
         return [divmod(state, reach.shape[1]) for state in path]
+
+
+class Test(NamedTuple):
+    """What some greedy episodes earned. Those that were played one at a time also show their Q."""
+
+    totals: np.ndarray
+    episodes: Sequence[Episode] = ()
+
+    @classmethod
+    def of(cls, episodes: Sequence[Episode]) -> "Test":
+        return cls(np.array([episode.total for episode in episodes]), episodes)
+
+    @property
+    def mean(self) -> float:
+        return sum(self.totals.tolist()) / len(self.totals)
+
+    def values(self, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+        """At each state visited: Q, and the discounted return that followed."""
+        return true_values(self.episodes, gamma)
 
 
 class RandomPlayer:
@@ -82,37 +101,39 @@ class Judge(ABC):
         """The mean reward of test episodes."""
         return float(self.play(agent, self.scored_episodes, self.seeds.tests).mean())
 
-    def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> float | None:
-        """`test`, or None if the budget for measuring does not allow one now."""
-        return self.test(agent)
+    def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> Test:
+        """It has no episodes if the budget for measuring allows none now."""
+        return Test(self.play(agent, self.scored_episodes, self.seeds.tests))
 
-    def prefers_last(self, last: Agent, best: Agent) -> bool:
-        """Whether to keep the last agent after all, in place of the one with the best test."""
-        return False
+    def play_off(self, last: Agent, best: Agent) -> tuple[bool, Test | None]:
+        """Whether to keep the last agent in place of the one with the best test, and what the last
+        one played to settle that."""
+        return False, None
 
     def follow(self, settings: RunSettings) -> None:
         """Take up settings that may have another discount."""
         self.settings = settings
 
-    def get_state(self) -> Data:
-        return {}
+    def get_state(self) -> SavedJudge | None:
+        return None
 
     def close(self) -> None:  # noqa: B027 (most judges hold nothing)
         """The run is over: let go of what was kept for measuring."""
 
-    def score(self, agent: Agent) -> np.ndarray:
+    def score(self, agent: Agent) -> Test:
         """Episodes that neither training nor the tests have seen."""
-        return self.play(agent, self.scored_episodes, self.seeds.score)
+        return Test(self.play(agent, self.scored_episodes, self.seeds.score))
 
-    def random_scores(self) -> np.ndarray:
-        """The total reward of some episodes of random play."""
+    def random_scores(self, score: Test) -> np.ndarray:
+        """The total reward of some episodes of random play, to stand beside that score."""
         player = RandomPlayer(len(self.task.action_names), self.seeds.probes)
         return self.play(player, self.random_episodes, self.seeds.score)
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
+    def assess(self, agent: Agent, score: Test, best_test: float) -> Assessment:
         """Whether the task is solved, and any other numbers of its own."""
-        mark = self.task.solved_at
-        return {"solved": None if mark is None else bool(score >= mark)}
+        if self.task.solved_at is None:
+            return Assessment(solved=None)
+        return Assessment(solved=len(score.totals) > 0 and score.mean >= self.task.solved_at)
 
 
 def horizon(gamma: float) -> int:

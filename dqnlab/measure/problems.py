@@ -1,27 +1,26 @@
 """Judging on a user's problem: on its one instance, between episodes, and within a budget."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from dqnlab.agent.interface import Agent, Player
-from dqnlab.archive import Data
 from dqnlab.envs import loading
 from dqnlab.envs.problem import Problem
-from dqnlab.envs.reading import from_text
-from dqnlab.envs.task import Task
+from dqnlab.envs.spaces import from_text
+from dqnlab.envs.tasks import Task
 from dqnlab.errors import InputError
-from dqnlab.measure.episodes import (
+from dqnlab.measure.judge import Judge, Test
+from dqnlab.measure.rollouts import (
     Episode,
+    Policy,
+    digest,
     greedy,
     play_on,
-    totals_by_measure,
-    true_values,
     whole_episodes,
 )
-from dqnlab.measure.judge import Judge
-from dqnlab.measure.survey import Survey, sizes, survey
+from dqnlab.measure.survey import sizes, survey
+from dqnlab.records import Assessment, Checkpoint, SavedJudge
 from dqnlab.settings.lessons import ProblemSettings, Values
 
 
@@ -36,7 +35,7 @@ class ProblemJudge(Judge):
         self,
         settings: ProblemSettings,
         problem: Problem | None = None,
-        checkpoint: Data | None = None,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         """With no `problem`, it only knows the facts of the task."""
         spec = loading.registered(settings.env)
@@ -52,87 +51,73 @@ class ProblemJudge(Judge):
         )
         super().__init__(task, settings)
         self.spent = 0  # steps, on tests
-        self._unreported: tuple[int, list[Episode]] = (
-            0,
-            [],
-        )  # an update's number, and its episodes
-        self.scored: list[Episode] = []
         if problem:
             self.problem = problem
-            self._look(checkpoint or {})
+            self._look(checkpoint)
 
-    def _look(self, checkpoint: Data) -> None:
-        if checkpoint.get("judge"):
-            self.survey, self.spent = (
-                Survey(**checkpoint["judge"]["survey"]),
-                checkpoint["judge"]["spent"],
-            )
+    def _look(self, checkpoint: Checkpoint | None) -> None:
+        if checkpoint and (state := checkpoint["judge"]):
+            self.survey, self.spent = state["survey"], state["spent"]
         else:
             self.survey, self.sizes_and_scaling = survey(self.problem, self.settings.steps)
-        self.description = self.survey.lines
+        self.description = self.survey["lines"]
         if checkpoint:
             saved = checkpoint["agent"]["keywords"]
             require_fit(self.problem, self.task.name, saved)
             scaling = {name: saved[name] for name in ("input_mean", "input_std", "q_scale")}
             self.sizes_and_scaling = {**sizes(self.problem), **scaling}
 
-    def get_state(self) -> Data:
-        return {"survey": vars(self.survey), "spent": self.spent}
+    def get_state(self) -> SavedJudge:
+        return {"survey": self.survey, "spent": self.spent}
 
     def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
-        """At the states of the test that this agent has just played. Asking again gives nothing."""
-        (update, episodes), self._unreported = self._unreported, (0, [])
-        return true_values(episodes if update == agent.learn_step_counter else [], agent.gamma)
+        """A problem has no probes. Only its tests show Q beside the truth."""
+        return np.zeros(0), np.zeros(0)
 
-    def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> float | None:
-        episodes = self._within(
-            agent, self.seeds.tests, min(steps_done // 6 - self.spent, self._left)
-        )
-        if episodes and mark is not None and _mean(episodes) > mark:  # one test may be luck
+    def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> Test:
+        allowed = min(steps_done // 6 - self.spent, self._left)
+        episodes = self._within(agent, self.seeds.tests, allowed)
+        if episodes and mark is not None and Test.of(episodes).mean > mark:  # it may be luck
             episodes += self._within(agent, self.seeds.tests + len(episodes), self._left // 2)
-        self._unreported = agent.learn_step_counter, episodes
-        return _mean(episodes) if episodes else None
+        return Test.of(episodes)
 
-    def prefers_last(self, last: Agent, best: Agent) -> bool:
+    def play_off(self, last: Agent, best: Agent) -> tuple[bool, Test]:
         """The best of many tests is too high by chance. So both agents play the same new episodes,
         and the last one, which has learned the longest, wins unless the other is clearly ahead."""
         theirs = self._within(best, self.seeds.probes, self._left // 2)
         ours = self._within(last, self.seeds.probes, self._left, len(theirs))
-        self._unreported = last.learn_step_counter, ours
         lead = np.array([a.total - b.total for a, b in zip(theirs, ours, strict=False)])
         error = lead.std(ddof=1) / math.sqrt(len(lead)) if len(lead) > 1 else 0.0
-        return len(lead) == 0 or bool(lead.mean() <= 2 * error)
+        return len(lead) == 0 or bool(lead.mean() <= 2 * error), Test.of(ours)
 
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
-        self.scored = whole_episodes(
-            self.problem, greedy(agent), episodes, seed, self.settings.steps // 2, self.keep_going
+        return self.score_policy(self.problem, greedy(agent), episodes, seed).totals
+
+    def score(self, agent: Agent) -> Test:
+        return self.score_policy(self.problem, greedy(agent))
+
+    def score_policy(
+        self, problem: Problem, policy: Policy, count: int | None = None, seed: int | None = None
+    ) -> Test:
+        """An agent and a baseline are scored alike, within half of the run's steps."""
+        count, seed = count or self.scored_episodes, self.seeds.score if seed is None else seed
+        budget = self.settings.steps // 2
+        return Test.of(
+            whole_episodes(problem, policy, count, seed, budget, lambda _: self.keep_going())
         )
-        return np.array([episode.total for episode in self.scored])
 
-    def score(self, agent: Agent) -> np.ndarray:
-        totals = super().score(agent)
-        if not self._unreported[1] or self._unreported[0] == agent.learn_step_counter:
-            self._unreported = agent.learn_step_counter, self.scored
-        return totals
-
-    def random_scores(self) -> np.ndarray:
+    def random_scores(self, score: Test) -> np.ndarray:
         """From the first look. If no episode ended there, its pace is carried to a whole one."""
-        length = np.mean([len(episode.rewards) for episode in self.scored])
-        return np.array(self.survey.scores or [self.survey.reward_a_step * length])
+        length = np.mean([len(episode.rewards) for episode in score.episodes])
+        return np.array(self.survey["scores"] or [self.survey["reward_a_step"] * length])
 
-    def assess(self, agent: Agent, score: float, best_test: float) -> Data:
-        cut = sum(episode.cut for episode in self.scored)
-        return {
-            **super().assess(agent, score, best_test),
-            "measures": {name: np.mean(x) for name, x in totals_by_measure(self.scored).items()},
-            "repeats": self.problem.repeats,
-            "cut_episodes": cut,
-            "cut_at": self.problem.limit if cut else None,
-        }
+    def assess(self, agent: Agent, score: Test, best_test: float) -> Assessment:
+        solved = super().assess(agent, score, best_test).solved
+        return Assessment(solved=solved, problem=digest(self.problem, score.episodes))
 
     @property
     def _left(self) -> int:
-        return self.settings.steps // 3 - self.survey.steps - self.spent
+        return self.settings.steps // 3 - self.survey["steps"] - self.spent
 
     def _within(self, agent: Agent, seed: int, allowed: int, most: int = 100) -> list[Episode]:
         """Up to `most` episodes, each begun only if there are steps enough for a long one."""
@@ -172,7 +157,3 @@ def require_fit(problem: Problem, name: str, keywords: Values) -> None:
             f"{name} does not fit the agent. It has {problem.actions}. Its observation is {ours}. "
             f"The agent was made for {made_for}."
         )
-
-
-def _mean(episodes: Sequence[Episode]) -> float:
-    return sum(episode.total for episode in episodes) / len(episodes)

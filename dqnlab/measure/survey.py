@@ -1,25 +1,16 @@
 """A first look at a problem, by playing a little at random."""
 
 import zlib
-from dataclasses import dataclass
 
 import numpy as np
 
-from dqnlab.envs.observations import MASK_KEY
 from dqnlab.envs.problem import Problem
-from dqnlab.envs.reading import Reading
-from dqnlab.measure.episodes import Episode, at_random, play_on
+from dqnlab.envs.spaces import MASK_KEY, Reading
+from dqnlab.measure.rollouts import Choice, Episode, at_random, play_on
+from dqnlab.records import Survey
 from dqnlab.settings.lessons import Values
 
 MOST_STEPS, MOST_EPISODES, MOST_REPEATED = 2_000, 100, 200
-
-
-@dataclass
-class Survey:
-    steps: int  # that it took
-    scores: list[float]  # of the episodes that were played whole
-    reward_a_step: float
-    lines: list[str]  # how the problem was read
 
 
 def survey(problem: Problem, training_steps: int) -> tuple[Survey, Values]:
@@ -31,7 +22,7 @@ def survey(problem: Problem, training_steps: int) -> tuple[Survey, Values]:
     episodes: list[Episode] = []
     spent = 0
 
-    def policy(features: np.ndarray, mask: np.ndarray | None) -> tuple[int, float]:
+    def policy(features: np.ndarray, mask: np.ndarray | None) -> Choice:
         action, q = choose(features, mask)
         if len(seen) < (MOST_STEPS if features.ndim == 1 else 100):  # a few images tell enough
             seen.append(features)
@@ -54,7 +45,8 @@ def survey(problem: Problem, training_steps: int) -> tuple[Survey, Values]:
     lines = _describe(
         problem, [len(episode.rewards) for episode in whole if not episode.cut], spent
     )
-    found = Survey(spent + len(first_steps), [x.total for x in whole], rewards.mean(), lines)
+    scores, steps = [episode.total for episode in whole], spent + len(first_steps)
+    found = Survey(steps=steps, scores=scores, reward_a_step=rewards.mean(), lines=lines)
     return found, {**sizes(problem), **_scaling(np.array(seen, float), rewards)}
 
 
@@ -90,7 +82,8 @@ def _repeats(problem: Problem, steps: list[tuple[int, int]], rewards: list[float
 def _describe(problem: Problem, lengths: list[int], steps: int) -> list[str]:
     if lengths:
         low, high = min(lengths), max(lengths)
-        length = f"{low:,}{f' to {high:,}' * (high > low)} steps under random play"
+        span = f"{low:,} to {high:,}" if high > low else f"{low:,}"
+        length = f"{span} steps under random play"
     else:
         length = f"none ended by itself in {steps:,} random steps"
     if problem.known_limit:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from dqnlab.errors import InputError
 from dqnlab.settings import valid
-from dqnlab.settings.valid import Count, Fraction, NotNegative, Positive, Range, Whole
+from dqnlab.settings.valid import Count, Fraction, Learning, NotNegative, Positive, Range, Whole
 
 NATURE_CONV = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # filters, size, stride (Mnih et al. 2015)
 DISCRETISE = (
@@ -48,7 +48,7 @@ SCALE = Range(lambda x: valid.is_number(x, 1e-15, 1e15), "a number from 1e-15 to
 
 
 @dataclass(kw_only=True)
-class Hyperparameters:
+class Hyperparameters(valid.Checked):
     """The keywords that are also flags of every lesson with a net. Where the constructor's
     signature has a default of its own, which is the tutorial's, this one is only for lessons."""
 
@@ -71,7 +71,7 @@ class Hyperparameters:
     # -- The target
     reward_decay: Fraction = 0.9
     """The discount, gamma."""
-    replace_target_iter: Count = 100
+    replace_target_iter: Learning[Count] = 100
     """Updates between replaces of the target net. The first update replaces it. A value of 1
     switches the target net off."""
     tau: Annotated[float, RATE] | None = None
@@ -83,49 +83,49 @@ class Hyperparameters:
     policy."""
 
     # -- The update
-    learning_rate: NotNegative = 0.001
+    learning_rate: Learning[NotNegative] = 0.001
     """The optimizer's step size."""
-    lr_schedule: Annotated[tuple[tuple[float, float], ...], SCHEDULE] = ()
+    lr_schedule: Learning[Annotated[tuple[tuple[float, float], ...], SCHEDULE]] = ()
     """Pairs of an update and a factor on the learning rate, joined by straight lines."""
     optimizer: Literal["rmsprop", "adam", "sgd"] = "adam"
     """The rule that turns gradients into steps: `rmsprop`, `adam` or `sgd`."""
-    adam_epsilon: Positive = 1e-8
+    adam_epsilon: Learning[Positive] = 1e-8
     """Keeps Adam's steps small where gradients are tiny. It is TensorFlow's "epsilon hat", which
     is not PyTorch's `eps`."""
-    loss: Literal["squared", "huber"] = "squared"
+    loss: Learning[Literal["squared", "huber"]] = "squared"
     """How a TD error counts: `squared`, or `huber`, which is half the square within `q_scale` and
     a straight line beyond."""
-    max_grad_norm: Positive | None = None
+    max_grad_norm: Learning[Positive | None] = None
     """Clip the whole gradient to this length."""
 
     # -- Replay
     memory_size: Count = 10_000
     """Rows of the replay memory, which is allocated once."""
-    batch_size: Annotated[int, valid.whole(1, 65_536)] = 32
+    batch_size: Learning[Annotated[int, valid.whole(1, 65_536)]] = 32
     """Rows drawn from the memory for each update, with replacement."""
     prioritized: bool = False
     """Replay surprising steps more often: in proportion to (abs(TD error) / q_scale + 0.001)
     ^ 0.6."""
-    priority_beta: Fraction = 0.5
+    priority_beta: Learning[Fraction] = 0.5
     """The exponent of the importance weights, which undo the skew of prioritized replay. They are
     scaled so that a batch's largest is 1."""
-    priority_beta_increment: NotNegative | None = None
+    priority_beta_increment: Learning[NotNegative | None] = None
     """If given, `priority_beta` rises this much each update, up to 1. If it is not, a lesson sets
     it so that 1 is reached at the end of the run."""
 
     # -- Exploring
-    e_greedy: Fraction = 0.9
+    e_greedy: Learning[Fraction] = 0.9
     """The chance of the GREEDY action. Logs and plots show `exploration`, which is 1 minus it."""
-    e_greedy_increment: NotNegative | None = None
+    e_greedy_increment: Learning[NotNegative | None] = None
     """If given, the chance of the greedy action starts at 0, and rises this much each update, up
     to `e_greedy`."""
-    hold: Count = 1
+    hold: Learning[Count] = 1
     """Above 1, each decision to explore or not, and the random action, stands for a while: n steps
     or more with chance 1 / n, up to `hold`, and never past the episode's end. Held actions get
     further from the start."""
 
     # -- The run
-    threads: Whole = 1
+    threads: Learning[Whole] = 1
     """Threads for the arithmetic; 0 is every core. A conv net's rounding depends on it. If
     your program ran TensorFlow before its first agent, your program's threads are used."""
 
@@ -183,7 +183,7 @@ class Keywords(Hyperparameters):
 
     def __post_init__(self) -> None:
         """Check the keywords together, and fill in the defaults that depend on the input."""
-        valid.check_fields(self)
+        super().__post_init__()
         self.conv = self._conv_layers()
         if self.init is None:  # N(0, 0.3) suits one hidden layer, and blows up through more
             self.init = "scaled" if len(self.hidden) > 1 or self.images else "tutorial"

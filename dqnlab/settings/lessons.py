@@ -1,6 +1,5 @@
 """The settings that lessons share, and the order in which their values win."""
 
-import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -9,7 +8,18 @@ import numpy as np
 from tyro.conf import Positional, Suppress
 
 from dqnlab.settings import keywords, source, valid
-from dqnlab.settings.valid import Count, Fraction, NotNegative, Values, Whole
+from dqnlab.settings.valid import (
+    Count,
+    Fraction,
+    Incidental,
+    Learning,
+    Length,
+    Logging,
+    NotNegative,
+    OfTheTask,
+    Values,
+    Whole,
+)
 
 
 class Seeds(NamedTuple):
@@ -27,38 +37,38 @@ class Seeds(NamedTuple):
 
 
 @dataclass(kw_only=True, init=False)
-class RunSettings:
+class RunSettings(valid.Checked):
     """Train an agent."""
 
     presets: ClassVar[dict[str, Values]] = {}  # an empty one is left to `defaults_for`
 
-    double_q: bool = False
+    double_q: Learning[bool] = False
     """Let one estimate pick the next action, and another value it."""
     preset: str = "default"
     """A named set of values."""
-    steps: Count = 10_000
+    steps: Length[Count] = 10_000
     """The most steps to take in the environment."""
     seed: Whole = 0
     """Fixes the first weights and every random draw."""
-    explain: bool = False
+    explain: Incidental[bool] = False
     """Step through each update's arithmetic in the terminal."""
 
     # -- The target
     reward_decay: Fraction = 0.9
     """The discount, gamma."""
-    reward_noise: NotNegative = 0.0
+    reward_noise: OfTheTask[NotNegative] = 0.0
     """The standard deviation of noise added to the rewards that the agent learns from."""
 
     # -- The run
-    episodes: Count | None = None
+    episodes: Length[Count | None] = None
     """Also stop after this many episodes."""
-    out: Path | None = None
+    out: Incidental[Path | None] = None
     """The run's folder. By default, a new one under runs/."""
-    show: bool = True
+    show: Incidental[bool] = True
     """Open windows, where there is a display."""
-    check_every: Count = 500
+    check_every: Logging[Count] = 500
     """Steps between comparisons of Q with the true value."""
-    checkpoint_every: Count = 10_000
+    checkpoint_every: Logging[Count] = 10_000
     """Steps between the checkpoints that `dqnlab resume` goes on from."""
 
     def __init__(self, **given: Any) -> None:
@@ -78,10 +88,8 @@ class RunSettings:
             setattr(self, setting, valid.plain(value))
         self.__post_init__()
 
-    def __post_init__(self) -> None:
-        valid.check_fields(self)
-
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         source.adopt_lines(cls, init=False)
         cls.__init__ = cls.__init__  # type: ignore[method-assign]  # so that @dataclass leaves it
 
@@ -100,20 +108,6 @@ class RunSettings:
     def for_lesson(cls) -> Values:
         """The keywords of `Lesson` that suit these settings."""
         return {}
-
-    @classmethod
-    def from_saved(cls, saved: Values) -> Self:
-        """With no preset: a setting that is not among these has its declared default."""
-        return cls(**{name: saved.get(name, x) for name, x in valid.defaults(cls).items()})
-
-    @classmethod
-    def marked(cls, mark: str) -> str | None:
-        """The name of the setting that is a MAZE_FILE, or an ENVIRONMENT, if there is one."""
-        found = valid.declarations(cls).items()
-        return next((name for name, hints in found if mark in valid.parts_of(hints[0])), None)
-
-    def changed(self, **values: Any) -> Self:
-        return dataclasses.replace(self, **values)
 
     def extended(self, steps: int) -> Self:
         """With a new total of steps, and nothing else to stop it sooner. A learning rate that
@@ -156,9 +150,9 @@ class AgentSettings(RunSettings, keywords.Hyperparameters):
     """Train a DQN."""
 
     # -- The update
-    learn_after: Whole = 200
+    learn_after: Learning[Whole] = 200
     """Steps to store before the first update."""
-    learn_every: Count = 1
+    learn_every: Learning[Count] = 1
     """Steps between updates."""
 
     @property
@@ -193,7 +187,7 @@ class TableSettings(RunSettings):
 
     learning_rate: Fraction = 0.2
     """The step size: how far an entry moves toward its target."""
-    settle_after: Count | None = None
+    settle_after: Learning[Count | None] = None
     """An entry's step size has halved after this many visits, and keeps falling."""
     e_greedy: Fraction = 0.9
     """The chance of the greedy action. Exploration is 1 minus this."""
@@ -213,19 +207,20 @@ class ProblemSettings(AgentSettings):
     dqnlab train shop.py:Shop --env-args price=3 --steps 40000
     """
 
-    env: Positional[valid.Environment] = "Acrobot-v1"
+    env: Positional[OfTheTask[valid.Environment]] = "Acrobot-v1"
     """FILE.py:NAME of a class or a function, a registered id, or MODULE:ID."""
-    env_args: tuple[str, ...] = ()
+    env_args: OfTheTask[tuple[str, ...]] = ()
     """KEY=VALUE arguments for its constructor. A value is a Python literal, or else text."""
     n_actions: Count | None = None
     """The number of actions, if the environment does not say."""
-    time_limit: Count | None = None
+    time_limit: OfTheTask[Count | None] = None
     """Cut episodes off after this many steps. By default, only endless ones are cut, at 1,000."""
-    test_every: Count | None = 5_000
+    test_every: Learning[Count | None] = 5_000
     """Steps between tests of the greedy agent. With None, the last agent is always kept."""
-    stop_above: valid.Number | None = None
+    stop_above: Length[valid.Number | None] = None
     """Stop when a test averages more than this, and a longer one confirms it."""
-    n_features: Suppress[tuple[int, ...] | None] = None  # those of a saved agent, to read it alike
+    # Those of a saved agent, so that the problem is read alike.
+    n_features: Suppress[Incidental[tuple[int, ...] | None]] = None
 
     @classmethod
     def defaults_for(cls, given: Values) -> Values:

@@ -1,19 +1,32 @@
-"""Valid ranges. A setting names its range in its annotation, as in `steps: valid.Count = 100`."""
+"""Valid ranges and roles. A setting names both in its annotation: `steps: Length[Count] = 100`."""
 
 import dataclasses
+import enum
 import functools
+import inspect
 import math
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import numpy as np
 
 from dqnlab.errors import InputError
 
 Values = dict[str, Any]  # settings by name
+PLAIN_NUMBERS = (float, int, np.integer, np.floating, np.bool_)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +72,7 @@ Whole = Annotated[int, whole(0)]
 Positive = Annotated[float, Range(lambda x: is_number(x) and x > 0, "a number above 0")]
 NotNegative = Annotated[float, Range(lambda x: is_number(x, 0), "a number of 0 or more")]
 Fraction = Annotated[float, Range(lambda x: is_number(x, 0, 1), "a number from 0 to 1")]
-# A setting of one of these two types names a file, which must go wherever the run goes.
+# A setting of one of these two types names a `Source`, which goes wherever the run goes.
 MAZE_FILE, ENVIRONMENT = "a maze's file", "an environment, which may be code"
 MazeFile = Annotated[str, MAZE_FILE]
 Environment = Annotated[str, ENVIRONMENT]
@@ -79,25 +92,53 @@ Chances = Annotated[
 ]
 
 
+class Role(enum.Enum):
+    """What a change to a setting does. A name has one role, in every class that declares it."""
+
+    FIXED = "it shapes the agent, so a run cannot change it once it has begun"
+    LEARNING = "it changes what is learned from then on"
+    TASK = "it changes the problem, so earlier tests no longer count"
+    LENGTH = "it changes when a run ends"
+    LOGGING = "it changes how often a run is measured or saved"
+    INCIDENTAL = "it changes where or how a run is made and shown, and none of its numbers"
+
+    @staticmethod
+    def of(name: str) -> "Role":
+        return _roles.get(name, Role.FIXED)
+
+    @property
+    def affects_learning(self) -> bool:
+        return self not in (Role.LOGGING, Role.INCIDENTAL)
+
+
+_roles: dict[str, Role] = {}
+T = TypeVar("T")
+Learning = Annotated[T, Role.LEARNING]
+OfTheTask = Annotated[T, Role.TASK]
+Length = Annotated[T, Role.LENGTH]
+Logging = Annotated[T, Role.LOGGING]
+Incidental = Annotated[T, Role.INCIDENTAL]
+
+
 @dataclasses.dataclass(kw_only=True)
 class Checked:
     """A dataclass that refuses a value outside its field's range."""
 
+    def __init_subclass__(cls) -> None:
+        for name, hint in inspect.get_annotations(cls).items():
+            _roles.update((name, x) for x in parts_of(hint) if isinstance(x, Role))
+
     def __post_init__(self) -> None:
-        check_fields(self)
+        for name, hints in declarations(type(self)).items():
+            check(name, getattr(self, name), *hints)
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, object]) -> Self:
-        """A setting that was not saved did not exist then, so it has its declared default."""
+        """With no preset: a setting that is not among these has its declared default."""
         return cls(**{name: plain(saved.get(name, x)) for name, x in defaults(cls).items()})
 
     def changed(self, **values: Any) -> Self:
         return dataclasses.replace(self, **values)
-
-
-def check_fields(settings: object) -> None:
-    for name, hints in declarations(type(settings)).items():
-        check(name, getattr(settings, name), *hints)
 
 
 def defaults(kind: type) -> Values:
@@ -118,7 +159,7 @@ def check(name: str, value: object, *hints: object) -> None:
     """Hold a value against the first range that the annotations name."""
     parts = [part for hint in hints for part in parts_of(hint)]
     ranges = [part for part in parts if isinstance(part, Range)]
-    if bool in hints:
+    if bool in parts:
         ranges.append(SWITCH)
     if ranges and not (NoneType in parts if value is None else ranges[0].holds(value)):
         raise InputError(f"{name} is {reprlib.repr(value)}, but it must be {ranges[0].words}.")
@@ -143,3 +184,14 @@ def parts_of(hint: object) -> Iterator[object]:
     yield hint
     if get_origin(hint) is Literal:
         yield one_of(*get_args(hint))
+
+
+def as_number(value: object) -> float:
+    """The value as a float, or NaN if it is not one number. An array of one number counts."""
+    if isinstance(value, PLAIN_NUMBERS):
+        return float(value)
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):
+        return math.nan
+    return float(array.item()) if array.size == 1 and array.dtype.kind in "biuf" else math.nan

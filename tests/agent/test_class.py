@@ -15,8 +15,7 @@ import pytest
 import tensorflow as tf2
 from helpers import answer_always, events, fill, params, same, weights
 
-from dqnlab.agent.tf1 import tf
-from RL_brain import DeepQNetwork
+from RL_brain import DeepQNetwork, tf
 
 
 def test_the_first_ten_parameters_are_the_tutorials():

@@ -8,10 +8,9 @@ from helpers import weights
 from tensorflow.python.framework import kernels
 
 from dqnlab.__main__ import main
-from dqnlab.agent import device, tiles
+from dqnlab.agent import tiles
 from dqnlab.agent.session import Session
-from dqnlab.agent.tf1 import tf
-from RL_brain import DeepQNetwork
+from RL_brain import DeepQNetwork, tf
 
 
 def test_the_nature_net_has_the_papers_shapes():
@@ -100,8 +99,8 @@ def test_a_visible_gpu_gets_the_conv_net_and_not_the_dense_one(monkeypatch):
             layer_norm=True,
         ),
     )
-    assert dense.q_eval.device == device.CPU and dense.sess._config.device_count["GPU"] == 0
-    assert conv.q_eval.device == device.GPU and conv.sess._config.gpu_options.allow_growth
+    assert dense.q_eval.device == "/device:CPU:0" and dense.sess._config.device_count["GPU"] == 0
+    assert conv.q_eval.device == "/device:GPU:0" and conv.sess._config.gpu_options.allow_growth
     assert conv.s.dtype == conv.s_.dtype == tf.uint8
     if tf.test.is_built_with_cuda():
         for op_type in {op.type for op in conv.sess.graph.get_operations()}:

@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from dqnlab.agent.frames import FrameMemory
-from dqnlab.agent.memory import Memory
-from dqnlab.agent.priorities import Priorities
+from dqnlab.agent.memory import FrameMemory, Memory, Priorities
 from RL_brain import DeepQNetwork
 
 GAMMA, STACK = 0.5, (3, 2, 2)

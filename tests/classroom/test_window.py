@@ -11,7 +11,6 @@ from helpers import outcome, summary
 
 import run_maze
 from dqnlab.__main__ import main
-from dqnlab.commands.training import run_and_record
 from dqnlab.palette import value_colours
 from maze_env import MazeEnv
 
@@ -62,15 +61,15 @@ def click(widget, x=None, y=None, button=1):
     )
 
 
-def attend(lesson, monkeypatch, **settings):
+def attend(lesson, monkeypatch, flags=""):
     """Run the maze with a generator at the controls. It yields a condition to wait for."""
-    failures, open_classroom = [], run_maze.open_classroom
+    failures, rooms, open_classroom = [], [], run_maze.open_classroom
 
     def open_and_attend(agent, judge, log, paused):
         open_classroom(agent, judge, log, paused)
-        if log.asked_by:
+        if (room := log.listeners[-1]) in rooms:
             return
-        room = log.listeners[-1]
+        rooms.append(room)
         script = lesson(room)
 
         def advance(condition, deadline):
@@ -93,8 +92,7 @@ def attend(lesson, monkeypatch, **settings):
         room.root.after(100, advance, shown, time.monotonic() + 60)
 
     monkeypatch.setattr(run_maze, "open_classroom", open_and_attend)
-    settings = run_maze.Settings(paused=True, out=Path("seen"), **settings)
-    run_and_record(run_maze.LESSON, settings)
+    main(f"maze --paused --out seen {flags}".split())
     if failures:
         raise failures[0]
 
@@ -143,7 +141,7 @@ def test_stepping_shows_the_real_update_and_leaves_the_run_unchanged(display, mo
         xdotool("key", "space")
         yield lambda: room.ended
 
-    attend(lesson, monkeypatch, steps=700)
+    attend(lesson, monkeypatch, "--steps 700")
     main("maze --steps 700 --no-show --out plain".split())
     assert outcome("seen") == outcome("plain")
 
@@ -206,7 +204,7 @@ def test_after_the_end_it_can_learn_an_edit_restart_and_open_the_trap(display, m
         yield lambda: room.log.settings.preset == "trap" and room.paused
         assert room.maze.layout == MazeEnv().layout
 
-    attend(lesson, monkeypatch, steps=300)
+    attend(lesson, monkeypatch, "--steps 300")
     assert summary("seen")["steps"] == 600 and len(summary("seen")["changes"]) == 2
     assert MazeEnv("seen/maze.txt").layout.rows[0] == "S#.."
     assert len(list(Path("runs").iterdir())) == 2

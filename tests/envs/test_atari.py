@@ -5,18 +5,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import outcome, rows, summary
+from helpers import outcome, rows, settings_of, summary
 from PIL import Image
 
 import run_pong
 from dqnlab.__main__ import main
-from dqnlab.agent import device
-from dqnlab.commands.lessons import lesson_for_task
-from dqnlab.envs.atari import Games, Progress
-from dqnlab.log import Log
-from dqnlab.measure.atari import AtariJudge
-from dqnlab.settings import flags
-from dqnlab.studies.comparison import ComparisonSettings, plan_comparison
+from dqnlab.api import AtariJudge, BestByTraining, Games, Log
+from dqnlab.envs.atari import Progress
 from RL_brain import DeepQNetwork
 
 
@@ -26,7 +21,7 @@ def test_real_pong_trains_the_same_twice_resumes_and_plays(capsys, monkeypatch):
     for out in ("a", "b"):
         main(["pong", *words, "--out", out])
     assert "With sticky actions" in capsys.readouterr().out and summary("a")["sticky_score"] < -15
-    if DeepQNetwork.load("a").device == device.CPU:
+    if DeepQNetwork.load("a").device == "/device:CPU:0":
         assert outcome("a") == outcome("b")
     assert all(-21 <= float(row["reward"]) <= -15 for row in rows("a", "episodes"))
     assert summary("a")["episodes"] == 2 and summary("a")["solved"] is False
@@ -60,12 +55,11 @@ def test_the_book_preset_is_the_books_run():
 )
 def test_past_the_mark_a_run_ends_on_an_agent_that_passes_it_too(tests, scores, last, kept):
     log, judge = Log(run_pong.Settings(steps=9)), run_pong.LESSON.judge(run_pong.Settings())
-    log.test = iter(scores).__next__
-    log._add_learning_row = lambda: None
+    log.test, best = iter(scores).__next__, BestByTraining(log, 19.5, tests)
     for step in log.steps(SimpleNamespace(epsilon=1), judge):
         log.step(17 if step == 1 else 21, True, False)  # the mean passes 19.5 at the third game
-        log.keep_best_by_training(19.5, tests)
-    assert (log.steps_done, log.best_step) == (last, kept)
+        best.after_game()
+    assert (log.steps_done, log.best.step) == (last, kept)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +72,7 @@ def test_a_net_has_stalled_if_it_is_well_short_and_another_has_time(
     log, found = Log(run_pong.Settings(steps=100)), [0]
     for step in log.steps(SimpleNamespace(epsilon=1), run_pong.LESSON.judge(log.settings)):
         log.step(reward if step > 10 else -21, True, False)
-        found += [step] * log.has_stalled(mark, patience, since=found[-1])
+        found += [step] * BestByTraining(log, mark, 0).has_stalled(patience, since=found[-1])
     assert found[1:] == restarts
 
 
@@ -86,19 +80,18 @@ def test_a_new_net_is_not_kept_for_the_old_nets_games():
     log, kept = Log(run_pong.Settings(steps=260)), []
     for step in log.steps(SimpleNamespace(epsilon=1), run_pong.LESSON.judge(log.settings)):
         log.step(step / 20, True, False)  # the mean never stops rising
-        log.keep_best_by_training(19.5, 0, since=150 * (step > 150))
-        kept.append(log.best_step)
+        BestByTraining(log, 19.5, 0).after_game(since=150 * (step > 150))
+        kept.append(log.best.step)
     assert set(kept) == {0, *range(100, 151), *range(250, 261)}
 
 
 def test_only_the_measured_settings_restart_by_themselves():
-    assert flags.parse(run_pong.Settings, "--seed 3 --no-show".split()).restart_after == 300_000
+    assert settings_of(run_pong, "pong --seed 3 --no-show --explain").restart_after == 300_000
     for words in ("--n-step 1", "--preset book", "--env ALE/Pong-v5", "--restart-after None"):
-        assert flags.parse(run_pong.Settings, words.split()).restart_after is None
+        assert settings_of(run_pong, f"pong {words}").restart_after is None
 
 
-def test_a_stalled_run_says_that_it_began_again_and_explores_again(capsys, monkeypatch):
-    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)  # short games, which score 0
+def test_a_stalled_run_says_that_it_began_again_and_explores_again(capsys, short_games):
     words = "--steps 200 --games 1 --learn-after 40 --restart-after 90 --exploration 0 1 100 0"
     main(["pong", *words.split(), "--out", "run"])
     (change,) = summary("run")["changes"]
@@ -117,8 +110,8 @@ def test_games_that_ctrl_c_cuts_short_give_no_true_value_and_no_test(monkeypatch
     log.step(21, True, False)
     log.stopped = True
     log.add_truth_row()
-    log.keep_best_by_training(19.5, 1)
-    assert len(log.curves.rows["truth"]) == 1 and log.final_tests == [] and not log.over
+    BestByTraining(log, 19.5, 1).after_game()
+    assert len(log.curves.rows["truth"]) == 1 and log.best.final_tests == [] and not log.over
 
 
 def test_only_the_books_pong_has_a_mark_and_settings_of_its_own():
@@ -166,8 +159,7 @@ def test_a_game_with_new_screens_but_no_reward_is_stuck_in_the_end():
 
 def test_a_comparison_takes_any_atari_id():
     for task in ("ALE/Asterix-v5", "AsterixNoFrameskip-v4"):
-        plan = plan_comparison(ComparisonSettings(task=task), lesson_for_task(task))
-        assert plan.lesson is run_pong.LESSON and {x.env for x in plan.cells.values()} == {task}
+        assert settings_of(run_pong, f"double --task {task} --jobs 1").env == task
 
 
 def test_rewards_are_clipped_for_learning_and_reported_raw():

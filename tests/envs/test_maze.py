@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from dqnlab.envs import layout
+from dqnlab.envs import grids
 from dqnlab.errors import InputError
 from maze_env import MazeEnv
 
@@ -18,7 +18,7 @@ def maze_file(content):
     return "maze.txt"
 
 
-@pytest.mark.parametrize("name", layout.shipped())
+@pytest.mark.parametrize("name", grids.shipped())
 def test_every_shipped_maze_is_a_proper_gymnasium_environment(name):
     env = MazeEnv(name, slip=0.2, reward_noise=1)
     check_env(env, skip_render_check=True)
@@ -94,7 +94,7 @@ def test_a_100_by_100_snake_is_solved_to_its_far_end():
     ],
 )
 def test_a_maze_loads_however_it_was_saved(text):
-    assert str(layout.load(maze_file(text))) == CLEAN
+    assert str(grids.load(maze_file(text))) == CLEAN
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`dqnlab train` on environments with the habits of real code."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -7,13 +8,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
-from helpers import AS_WRITTEN, MORE, outcome, rows, summary, train
+from helpers import AS_WRITTEN, MORE, made, outcome, rows, summary, train
 
 from dqnlab.__main__ import main
 from dqnlab.envs import adapt
-from dqnlab.envs.actions import Actions
-from dqnlab.envs.loading import construct, read_arguments
-from dqnlab.records import sources
 from RL_brain import DeepQNetwork
 
 
@@ -112,11 +110,11 @@ def test_numbers_in_info_are_logged_by_episode():
 
 
 def test_done_is_an_ending_unless_the_old_time_limit_says_otherwise():
-    for name, ending in (
-        (f"{AS_WRITTEN}:OldGym", (True, False)),
-        (f"{MORE}:OldLimit", (False, True)),
+    for file, name, ending in (
+        (AS_WRITTEN, "OldGym", (True, False)),
+        (MORE, "OldLimit", (False, True)),
     ):
-        env = adapt(construct(name, {}, None))
+        env = adapt(made(file, name))
         env.reset()
         assert [env.step(0)[2:4] for _ in range(10)] == [(False, False)] * 9 + [ending]
 
@@ -124,7 +122,9 @@ def test_done_is_an_ending_unless_the_old_time_limit_says_otherwise():
 def test_arguments_are_literals_or_else_text():
     words = ["a=2", "b=north", "c=[1,2.5]", "d=None", "e=x=y", "f='7'", "g=C:\\data.csv"]
     expected = dict(a=2, b="north", c=[1, 2.5], d=None, e="x=y", f="7", g="C:\\data.csv")
-    assert read_arguments(words) == expected
+    Path("mine.py").write_text("def make(**arguments):\n    raise KeyError(arguments)\n")
+    with pytest.raises(SystemExit, match=re.escape(str(expected))):
+        main(["train", "mine.py:make", "--env-args", *words])
 
 
 def showing(space):
@@ -169,14 +169,22 @@ def test_a_vector_is_what_gymnasium_flattens_to(space):
     assert np.array_equal(found, spaces.flatten(space, observation))
 
 
-def test_every_form_of_a_mask_for_dials_means_the_same():
-    actions = Actions((2, 3), (0, 5), (2,))
-    for mask in ([0, 1, 1, 0, 1], ([0, 1], np.int8([1, 0, 1])), [0, 0, 0, 1, 0, 1]):
-        assert [actions.own(a).tolist() for a in np.flatnonzero(actions.legal(mask))] == [
-            [1, 5],
-            [1, 7],
-        ]
-    assert [actions.number(actions.own(a)) for a in range(6)] == list(range(6))
+@pytest.mark.parametrize(
+    "mask", [[0, 1, 1, 0, 1], ([0, 1], np.int8([1, 0, 1])), [0, 0, 0, 1, 0, 1]]
+)
+def test_every_form_of_a_mask_for_dials_means_the_same(mask):
+    class Dials:
+        action_space = spaces.MultiDiscrete([2, 3], start=[0, 5])
+
+        def reset(self):
+            return [0, 0], {"action_mask": mask}
+
+        def step(self, action):
+            return action, 0, False
+
+    env = adapt(Dials())
+    legal = np.flatnonzero(env.reset()[1]["action_mask"])
+    assert [env.step(action)[0].tolist() for action in legal] == [[1, 5], [1, 7]]
 
 
 def test_a_strangers_run_cannot_have_code_run():
@@ -184,7 +192,7 @@ def test_a_strangers_run_cannot_have_code_run():
     train("Cue", "--steps 50", file=mine)
     main("double --task my_env.py:Cue --steps 50 --seeds 1 --jobs 1 --out pair".split())
     main(["play", "run"])
-    sources._marker(f"{mine.resolve()}:Cue").unlink()  # as on another machine
+    shutil.rmtree("state")  # the user's state folder, so this is as on another machine
     mine.write_text(mine.read_text() + "\nopen('ran', 'w').close()")
     for command in ("play run", "resume run --steps 60", "resume pair --seeds 2"):
         with pytest.raises(SystemExit, match="code that you have not run"):

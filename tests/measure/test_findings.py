@@ -1,15 +1,13 @@
 """What a run says when it has not learned."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import MORE, summary, train
+from helpers import MORE, copy_of, run_script, summary, train
 
 from dqnlab.__main__ import main
-from dqnlab.measure.curves import Curves
-from dqnlab.measure.findings import Evidence, diagnose
-from dqnlab.settings.lessons import RunSettings
 
 
 def test_a_run_with_no_reward_is_told_so():
@@ -36,12 +34,18 @@ def test_a_run_that_forgot_is_told_so_and_keeps_an_earlier_agent():
     assert found["score"] == 10 and found["agent_step"] < 3000
 
 
+def findings_for(rewards, out):
+    """Those of a run whose one-step episodes earn these rewards, whatever the agent does."""
+    scripted = ("env.step(a)", f"s, {rewards.tolist()}[step - 1], True, False, None")
+    run_script(copy_of("run_frozenlake.py", scripted), f"--steps 300 --no-show --out {out}")
+    return str(summary(out)["findings"])
+
+
+@pytest.mark.slow
 def test_noise_alone_is_not_called_forgetting():
     for seed in range(50):
-        curves, rng = Curves(), np.random.default_rng(seed)
-        curves.reward_range = [0, 1]
-        curves.rows["episodes"] = [(i, i, rng.exponential(), 1, 0, 0) for i in range(1, 301)]
-        assert diagnose(Evidence(RunSettings(), curves, 300, 0.1, {"solved": True})) == []
+        rewards = np.random.default_rng(seed).exponential(size=300)
+        assert not re.search("forgotten|improving", findings_for(rewards, f"run{seed}"))
 
 
 def test_a_run_that_is_no_better_than_random_is_told_so(capsys):
@@ -64,10 +68,6 @@ def test_a_maze_agent_that_wanders_on_inflated_values_is_pointed_to_double_q():
 
 @pytest.mark.parametrize(("levels_off", "told"), [(300, True), (120, False)])
 def test_a_run_that_was_still_improving_is_told_so(levels_off, told):
-    curves, rng = Curves(), np.random.default_rng(0)
-    curves.reward_range = [0, 1]
-    rewards = np.minimum(np.arange(300), levels_off) ** 1.5 + rng.normal(size=300)
-    curves.rows["episodes"] = [(i, i, x, 1, 0, 0.1) for i, x in enumerate(rewards, 1)]
-    scores = dict(solved=None, score=9, score_error=0, random_score=0, random_error=0)
-    findings = diagnose(Evidence(RunSettings(), curves, 300, 0.1, scores))
-    assert ["still improving" in x and "--steps 600" in x for x in findings] == [True] * told
+    noise = np.random.default_rng(0).normal(size=300)
+    findings = findings_for(np.minimum(np.arange(300), levels_off) ** 1.5 + noise, "run")
+    assert bool(re.search("still improving.*--steps 600", findings)) == told

@@ -5,16 +5,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ROOT, summary
+from helpers import ROOT, rows, summary
 
 import run_cartpole
 import run_frozenlake
 import run_gym
 import run_pendulum
 from dqnlab.__main__ import main
-from dqnlab.api import Problem
-from dqnlab.envs.pendulum import make_pendulum
-from dqnlab.measure.episodes import Episode, greedy, true_values, whole_episodes
+from dqnlab.api import Problem, ProblemJudge, make_pendulum
 from maze_env import MazeEnv
 from RL_brain import DeepQNetwork
 
@@ -53,7 +51,7 @@ def test_the_fast_pendulum_earns_what_gymnasiums_does():
     earned, env = judge.values(agent)[1], make_pendulum(11, time_limit=False)
     for probe in (3, 17, 40):
         env.reset()
-        env.unwrapped.state = np.array([judge.probes[0][probe], judge.probes[1][probe]])
+        env.unwrapped.state = judge.probes[probe].copy()
         observation, total = env.unwrapped._get_obs(), 0
         for step in range(200):
             observation, reward, *_ = env.step(agent.q_values([observation]).argmax())
@@ -95,16 +93,33 @@ class Biased:
 @pytest.mark.parametrize("bias", [0.5, -0.3])
 @pytest.mark.parametrize("name", ["Inventory", "Admission", "River", "KeyAndDoor"])
 def test_test_episodes_show_the_exact_bias_despite_a_time_limit(name, bias):
-    settings = run_gym.Settings(env=f"{ROOT}/benchmarks/problems/practice.py:{name}")
+    settings = run_gym.Settings(env=f"{ROOT}/benchmarks/problems/practice.py:{name}", steps=10**6)
     problem = Problem(settings)
     agent = Biased(problem.env, bias)
-    q, true = true_values(whole_episodes(problem, greedy(agent), 200, 0, np.inf), agent.gamma)
+    judge = ProblemJudge(settings, problem)
+    judge.scored_episodes = 200
+    q, true = judge.score(agent).values(agent.gamma)
     assert (q - true).mean() / agent.size == pytest.approx(bias, abs=0.04)
 
 
+TWO_STEPS = """
+class Two:
+    n_actions = 2
+
+    def reset(self):
+        self.turn = 0
+        return [0]
+
+    def step(self, action):
+        self.turn += 1
+        return [self.turn], self.turn, self.turn == 2
+"""
+
+
 def test_a_return_that_truly_ends_is_just_its_rewards():
-    _, true = true_values([Episode([1, 2], [9, 9], q_after=None)], gamma=0.5)
-    assert true.tolist() == [2, 1 + 0.5 * 2]
+    Path("two.py").write_text(TWO_STEPS)
+    main("train two.py:Two --steps 600 --reward-decay 0.5 --out run".split())
+    assert {float(row["true_value"]) for row in rows("run", "truth")} == {(1 + 0.5 * 2 + 2) / 2}
 
 
 def test_a_maze_that_is_never_crossed_is_scored_in_a_few_steps(monkeypatch):

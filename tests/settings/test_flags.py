@@ -5,19 +5,20 @@ import re
 from pathlib import Path
 
 import pytest
+from helpers import settings_of
 
 import run_gym
 import run_maze
-from dqnlab.__main__ import COMMANDS, main
+from dqnlab.__main__ import main
+from dqnlab.cli import COMMANDS
 from dqnlab.errors import InputError
-from dqnlab.settings.flags import parse, read_value
 
 
 def test_flags_win_over_a_preset_in_any_order():
-    settings = parse(run_maze.Settings, "--memory-size 7 --preset tutorial".split())
+    settings = settings_of(run_maze, "maze --memory-size 7 --preset tutorial")
     assert (settings.memory_size, settings.replace_target_iter) == (7, 200)
     assert settings == run_maze.Settings(preset="tutorial", memory_size=7)
-    longer = parse(run_maze.Settings, "--preset tutorial --steps 200000".split())
+    longer = settings_of(run_maze, "maze --preset tutorial --steps 200000")
     assert (settings.episodes, longer.episodes) == (300, None)
 
 
@@ -72,22 +73,23 @@ def test_a_declared_range_outlives_a_new_default():
     ],
 )
 def test_a_word_is_read_as_its_settings_type(name, word, value):
-    assert read_value(run_maze.Settings, name, word) == value
+    words = f"double --task maze --jobs 1 --compare {name} {word} {word}"
+    assert vars(settings_of(run_maze, words))[name] == value
 
 
 @pytest.mark.parametrize(
-    ("kind", "words", "name", "value"),
+    ("script", "words", "name", "value"),
     [
-        (run_maze.Settings, "--discount 0.5", "reward_decay", 0.5),
-        (run_maze.Settings, "--replace-interval=7", "replace_target_iter", 7),
-        (run_gym.Settings, "--steps 9 --env CartPole-v1", "env", "CartPole-v1"),
-        (run_gym.Settings, "--task CartPole-v1", "env", "CartPole-v1"),
-        (run_gym.Settings, "--actions 3", "n_actions", 3),
-        (run_gym.Settings, "--reward -100", "stop_above", -100),
+        (run_maze, "maze --discount 0.5", "reward_decay", 0.5),
+        (run_maze, "maze --replace-interval=7", "replace_target_iter", 7),
+        (run_gym, "train --steps 9 --env CartPole-v1", "env", "CartPole-v1"),
+        (run_gym, "train --task CartPole-v1", "env", "CartPole-v1"),
+        (run_gym, "train --actions 3", "n_actions", 3),
+        (run_gym, "train --reward -100", "stop_above", -100),
     ],
 )
-def test_a_command_takes_another_commands_word_for_a_setting(kind, words, name, value):
-    assert vars(parse(kind, words.split()))[name] == value
+def test_a_command_takes_another_commands_word_for_a_setting(script, words, name, value):
+    assert vars(settings_of(script, words))[name] == value
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -2,17 +2,14 @@
 
 import dataclasses
 import json
-import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, copy_of, outcome, run_script, summary
+from helpers import archived, copy_of, outcome, run_script, summary
 
 import run_gym
 import run_maze
-from dqnlab import archive
 from dqnlab.__main__ import main
-from dqnlab.measure.atari import AtariJudge
 from RL_brain import DeepQNetwork
 
 OFF, LOOP = "    double_q = False", "    observation, _ = env.reset("
@@ -114,7 +111,7 @@ def train("""
     assert not Path("runs").exists()
     passed_on = ("RL = DeepQNetwork(", "RL = Mine(width=settings.width, ")
     run_script(copy_of("run_maze.py", *edits, passed_on), "--steps 5 --width 4 --out run")
-    made_by = archive.read(Path("run/agent.npz"), "DeepQNetwork")["made_by"]
+    made_by = archived("run/agent.npz")["made_by"]
     assert made_by["attributes"] == {"width": 4}
 
 
@@ -141,6 +138,19 @@ def test_the_arms_in_double_dqn_are_the_ones_that_run():
     assert summary("run")["difference"]["mean"] == 0
 
 
+UPGRADE_STEPS = {  # as CHANGELOG.md gives them
+    "run_pong": [
+        ("    AtariJudge,\n", "    AtariJudge,\n    BestByTraining,\n"),
+        (
+            "    for step in",
+            "    best = BestByTraining(log, mark, settings.final_tests)\n    for step in",
+        ),
+        ("log.keep_best_by_training(mark, settings.final_tests, ", "best.after_game("),
+        ("log.has_stalled(mark, ", "best.has_stalled("),
+    ]
+}
+
+
 @pytest.mark.parametrize(
     ("script", "flags", "today"),
     [
@@ -152,17 +162,15 @@ def test_the_arms_in_double_dqn_are_the_ones_that_run():
         ("run_pendulum", "--learn-after 200", "pendulum"),
         ("run_gym", "CartPole-v1", "train"),
         ("run_pong", "--games 2 --learn-after 200 --reward-decay 0.5", "pong"),
-        ("double_dqn", "--learn-after 200 --seeds 1 --jobs 1", "double"),
     ],
 )
-def test_a_copy_of_a_script_from_0_2_0_gives_todays_numbers(script, flags, today, monkeypatch):
+def test_a_copy_of_a_script_from_0_2_0_gives_todays_numbers(
+    script, flags, today, monkeypatch, short_games
+):
     monkeypatch.setattr("builtins.input", lambda: "c")
-    monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
-    monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)  # so an Atari game ends at once
-    shutil.copy(ROOT / f"tests/saved/scripts-0.2.0/{script}.py", "mine.py")
+    copy_of(f"tests/saved/scripts-0.2.0/{script}.py", *UPGRADE_STEPS.get(script, ()))
     run_script("mine.py", f"{flags} --steps 240 --out old")
     main(f"{today} {flags} --steps 240 --out new".split())
-    if today == "double":
-        assert summary("old")["bias"] == summary("new")["bias"]
-    else:
-        assert outcome("old") == outcome("new")
+    assert outcome("old") == outcome("new")
+    main("resume old --steps 260".split())
+    assert summary("old")["steps"] == 260

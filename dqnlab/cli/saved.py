@@ -1,0 +1,100 @@
+"""The one way in which a command opens a saved run."""
+
+import sys
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import cast
+
+from tyro.conf import Positional
+
+from dqnlab import archive, compat
+from dqnlab.agent.base import NetworkState
+from dqnlab.agent.interface import Agent, reading_agent
+from dqnlab.archive import Json
+from dqnlab.cli import lesson_named
+from dqnlab.envs import loading
+from dqnlab.errors import InputError
+from dqnlab.records import SETTINGS, SavedNet
+from dqnlab.run.lesson import AnyLesson, Lesson
+from dqnlab.run.sources import Source, as_saved
+from dqnlab.settings import valid
+from dqnlab.settings.lessons import RunSettings
+
+HEADER = ("format", "lesson", "versions", "script")  # what settings.json has besides settings
+
+
+def read_single_run(run: Path) -> Json:
+    saved = compat.read_settings(run)
+    if saved.get("lesson") == "double":
+        raise InputError(f"{run} is a comparison, which keeps no agent. See its comparison.png.")
+    if saved.get("lesson") == "study":
+        raise InputError(f"{run} is a study. Name one of its runs: {run / 'ARM' / 'SEED'}")
+    return saved
+
+
+@dataclass(kw_only=True)
+class SavedRun(valid.Checked):
+    """The flags and the parts of a command that opens a run. Each part is read on first use."""
+
+    run: Positional[Path]
+    """The run's folder."""
+    script: Path | None = None
+    """Your own script, if that made the run or defines its agent's class, and has moved."""
+    show: bool = True
+    """Open windows, if this command has any and there is a display."""
+
+    @cached_property
+    def saved(self) -> Json:
+        return read_single_run(self.run)
+
+    @cached_property
+    def lesson(self) -> AnyLesson:
+        if not isinstance(getattr(self._module, "LESSON", None), Lesson):
+            raise InputError(f"{self._module.__file__} must define LESSON, as run_gym.py does.")
+        return self._module.LESSON
+
+    def settings(self, typed_env: str | None) -> RunSettings:
+        """`typed_env` takes the place of the code that the run names."""
+        kind = self.lesson.settings
+        if unknown := set(self.saved) - set(valid.declarations(kind)) - set(HEADER):
+            raise InputError(
+                f"{self.run / SETTINGS} has the setting {min(unknown)!r}, which the lesson "
+                f"{self.lesson.name} does not. Correct it. If a script of your own made the run, "
+                "name that with --script FILE.py."
+            )
+        with archive.reading(self.run / SETTINGS):
+            settings = kind.from_saved(self.saved)
+        return as_saved(settings, self.run, typed_env)
+
+    def agent(self) -> Agent:
+        """By the class that made it, if its script has that. Another class opens it only if its
+        net is the same. The run may also be an agent's file."""
+        names = {}
+        if self.script or (self.run.is_dir() and self.saved):
+            with nullcontext() if self.script else suppress(InputError):  # gone, or not trusted
+                names = vars(self._module)
+        kind = (names.get("LESSON") or lesson_named("train")).agent
+        if issubclass(kind, NetworkState):
+            with reading_agent(self.run, kind.kind) as state:
+                own = names.get(cast(SavedNet, state)["made_by"]["class"])
+            kind = own if isinstance(own, type) and issubclass(own, NetworkState) else kind
+        return kind.load(self.run)
+
+    @cached_property
+    def _module(self) -> ModuleType:
+        """The lesson's script: the one that the user names now, or the one that made the run."""
+        if self.script:
+            name = Source(f"{self.script}:LESSON").typed()
+        elif self.saved.get("script"):
+            name = Source(self.saved["script"]).found_in(self.run, "--script FILE.py")
+        else:
+            return sys.modules[lesson_named(str(self.saved.get("lesson"))).train.__module__]
+        file, _ = loading.split(name)
+        if not (file and file.is_file()):
+            raise InputError(
+                f"The run's script, {file}, does not exist. Name it with --script FILE.py."
+            )
+        return loading.run_file(file)

@@ -1,1 +1,0 @@
-"""The `dqnlab` command. Only this package knows the lessons by name."""

@@ -1,0 +1,228 @@
+"""Opening what any release saved. An older file is converted here, and nowhere else."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dqnlab import archive
+from dqnlab.archive import Json
+from dqnlab.errors import InputError
+from dqnlab.records import AGENT, CHECKPOINT, SETTINGS, Checkpoint, Outcome, SavedAgent, SavedCell
+from dqnlab.settings import flags, source
+from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings.valid import Values
+
+# Settings that format 2 added, with the values under which a run goes on as it began.
+ADDED_IN_2 = {
+    "priority_beta_increment": 0.0,
+    "cut_returns": False,
+    "value_scale": 1,
+    "input_squash": None,
+    "fit_q_scale": False,
+}
+# Entries that an older agent may lack.
+AGENT_ADDED = {
+    "held": {},
+    "watch": {"endings": {}, "starts": [], "resets": True},
+    "largest_reward": 0.0,
+    "restart": (0, 0),
+}
+UNKNOWN_CALL: Json = {
+    "class": "DeepQNetwork",
+    "arguments": None,
+    "unsaved_keywords": [],
+    "attributes": {},
+    "unsaved_attributes": [],
+}
+SIZES = np.array([0.2, 0.5, 1.0, 2.0])  # of each probe input, once it is scaled
+
+
+def read_agent(file: Path, kind: str) -> SavedAgent:
+    with archive.reading(file):
+        return cast(SavedAgent, _agent(archive.read(file, kind)))
+
+
+def read_checkpoint(run: Path) -> Checkpoint:
+    with archive.reading(run / CHECKPOINT):
+        saved = archive.read(run / CHECKPOINT, "checkpoint")
+        agent, place = _agent(saved["agent"]), saved["env"]
+        for state in filter(None, (place["rng"], place["start"]["rng"]) if place else ()):
+            state.setdefault("others", {})
+        # Format 1 has only the agent's keywords. A lesson may have set the other settings.
+        added: Json = {
+            "settings": {**agent["keywords"], "n_actions": None},
+            "measures": [],
+            "judge": None,
+            "task": "",
+        }
+        return cast(Checkpoint, {**added, **saved, "agent": agent})
+
+
+def read_outcome(file: Path) -> Outcome:
+    names = {field.name for field in dataclasses.fields(Outcome)}
+    with archive.reading(file):
+        return Outcome(**{x: y for x, y in archive.read(file, "trial").items() if x in names})
+
+
+def read_settings(run: Path) -> Json:
+    """The settings.json of a run or an experiment. Its `format` says where it came from."""
+    if not (run / SETTINGS).is_file():
+        raise InputError(f"{run} is not a run folder: it has no {SETTINGS}.")
+    saved = archive.read_json(run / SETTINGS)
+    if saved["format"] == 1 and saved.get("lesson") == "train":
+        saved["n_features"] = _saved_features(run)
+    return _settings(saved) if saved["format"] == 1 else saved
+
+
+def say_what_is_unknown(saved: Json) -> None:
+    """Before a run goes on with one of our own scripts."""
+    if saved["format"] == 1:
+        print(
+            "This run does not record its script, so it goes on with dqnlab's own loop for "
+            f"{saved['lesson']}. If you made it with a changed copy, stop now, and add --script."
+        )
+
+
+def _settings(saved: Json) -> Json:
+    if saved.get("preset") == "general":  # its values are all there, and the name is gone
+        saved = {**saved, "preset": "default"}
+    return {**ADDED_IN_2, **saved} if "hidden" in saved else saved
+
+
+def _saved_features(run: Path) -> tuple[int, ...] | None:
+    """Format 1 read some images in another way. Its agent's shape shows how."""
+    with suppress(InputError):
+        return read_agent(run / AGENT, "DeepQNetwork")["keywords"]["n_features"]
+    with suppress(InputError):
+        return read_checkpoint(run)["agent"]["keywords"]["n_features"]
+    return None
+
+
+def _agent(saved: Json) -> Json:
+    if "variables" not in saved or "made_by" in saved:  # a table, or a net of today's
+        return saved
+    keywords, now, memory = saved["keywords"], saved["attributes"], saved["memory"]
+    keywords = {**ADDED_IN_2, "q_scale": 1, **keywords}
+    keywords["lr_schedule"] = keywords.get("lr_schedule") or []
+    replaces = np.arange(now["learn_step_counter"])[:: now["replace_target_iter"]] + 1
+    return {
+        **AGENT_ADDED,
+        **saved,
+        "keywords": keywords,
+        "made_by": UNKNOWN_CALL,
+        "probe_q": _stock_q(keywords, saved["variables"]),
+        "replace_his": replaces[:1] if keywords["tau"] else replaces,
+        "memory": memory and {"reward_range": None, **memory},
+    }
+
+
+# ---------------------------------------------------------------------- comparisons
+# Format 1 saved only the first run's settings, and named each finished run by a hash.
+
+
+def saved_plan(saved: Json, kind: type[RunSettings]) -> tuple[list[SavedCell], range]:
+    """An experiment's cells and seeds. There are no cells if it trained nothing."""
+    if "trials" not in saved:
+        return saved.get("cells", []), range(saved["seed"], saved["seed"] + (saved["seeds"] or 0))
+
+    def changes(name: str, *words: str) -> list[tuple[str | None, Values]]:
+        name = source.own_word(name.replace("-", "_"), source.flag_names(kind))
+        return [(word, {name: flags.read_value(kind, name, word)}) for word in words]
+
+    sides = changes(saved["compare"][0], *(saved["compare"][1:] or ("False", "True")))
+    arms = [f"{name}={word}" for word, own in sides for name in own]
+    if "double_q" in sides[0][1]:
+        arms = ["double" if own["double_q"] else "natural" for _, own in sides]
+    if arms[0] == arms[1]:
+        arms[1] += " again"
+    first = _settings(saved["lesson_settings"])
+    first = {**first, "seed": first["seed"] - saved["seed"]}
+    cells = [
+        SavedCell(arm=arm, value=value, file=None, settings={**first, **own, **varied})
+        for value, varied in (changes(*saved["vary"]) if saved["vary"] else [(None, {})])
+        for arm, (_, own) in zip(arms, sides, strict=True)
+    ]
+    return cells, range(saved["seed"], saved["seed"] + len(saved["trials"]) // len(cells))
+
+
+def has_other_file(saved: Json, contents: bytes) -> bool:
+    """Whether a comparison of format 1 was made with another maze or code than this."""
+    if "trials" not in saved:
+        return False
+    named: Json = {**saved["lesson_settings"], "layout": None}
+    if contents and "env" in named:
+        named["env"] = named["env"].rpartition(":")[2]
+    then = hashlib.sha256(json.dumps(named, sort_keys=True).encode() + contents)
+    return then.hexdigest()[:12] != saved["trials"][0]
+
+
+def rename_outcomes(
+    saved: Json, kind: type[RunSettings], file_of: Callable[[str, int, str | None], Path]
+) -> None:
+    """Give finished runs their present names. If this is cut short, it can be repeated."""
+    cells, seeds = saved_plan(saved, kind)
+    files = [(seed, file_of(x["arm"], seed, x["value"])) for seed in seeds for x in cells]
+    old = {
+        new: file
+        for (seed, new), name in zip(files, saved.get("trials", ()), strict=False)
+        for file in new.parent.iterdir()
+        if file.name == f"{seed}-{name}.npz"
+    }
+    for new, file in old.items():
+        archive.write_bytes(new, file.read_bytes())  # not a move, since equal arms share one file
+    for file in old.values():
+        file.unlink(missing_ok=True)
+
+
+# ---------------------------------------------------------------------- a net's probes
+
+
+def probe_inputs(keywords: Values) -> np.ndarray:
+    """A saved agent holds its Q for these, which shows if its net has changed. They never may."""
+    shape = tuple(keywords["n_features"])
+    noise = np.random.RandomState(0).normal(size=(*shape, len(SIZES)))  # numpy never changes these
+    mean, std = np.asarray(keywords["input_mean"]), np.asarray(keywords["input_std"])
+    s = mean + std * np.moveaxis(noise * SIZES, -1, 0)
+    if len(shape) == 3 and keywords.get("image_dtype", "uint8") == "uint8":
+        return np.asarray(s).clip(0, 255).astype(np.uint8)
+    return np.asarray(s, np.float32)
+
+
+def _stock_q(keywords: Values, variables: dict[str, np.ndarray]) -> np.ndarray:
+    """Files up to release 0.2.0 hold no such Q. This is what that release's net would have said."""
+
+    def weights(n: int, scope: str = "") -> list[np.ndarray]:
+        return [variables[f"eval_net/{scope or f'l{n}'}/{x}{n}"] for x in "wb"]
+
+    def dense(x: np.ndarray, n: int, scope: str = "") -> np.ndarray:
+        w, b = weights(n, scope)
+        return x.reshape(len(x), -1) @ w + b
+
+    mean, std = (np.asarray(keywords[x], np.float32) for x in ("input_mean", "input_std"))
+    x = (probe_inputs(keywords) - mean) / std
+    if squash := keywords["input_squash"]:
+        x = squash * np.arcsinh(x / squash)
+    x = np.moveaxis(x, 1, -1)  # an image's frames go last
+    conv, layers = keywords["conv"], len(keywords["conv"]) + len(keywords["hidden"])
+    for n, (_, size, stride) in enumerate(conv, 1):
+        w, b = weights(n)
+        patches = sliding_window_view(x, (size, size), (1, 2))[:, ::stride, ::stride]
+        x = np.maximum(np.tensordot(patches, w, ((4, 5, 3), (0, 1, 2))) + b, 0)
+    for n in range(len(conv) + 1, layers + 1):
+        x = dense(x, n)
+        if keywords.get("layer_norm"):
+            x = (x - x.mean(axis=1, keepdims=True)) / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5)
+        x = np.maximum(x, 0)
+    if keywords["dueling"]:
+        value, advantage = (dense(x, layers + 1, scope) for scope in ("Value", "Advantage"))
+        q = keywords["value_scale"] * value + advantage - advantage.mean(axis=1, keepdims=True)
+    else:
+        q = dense(x, layers + 1)
+    return q * keywords["q_scale"]

@@ -1,0 +1,1 @@
+"""Arms over seeds: one plan, one runner, one kind of results and one report."""

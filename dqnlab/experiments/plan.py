@@ -1,0 +1,222 @@
+"""The runs that an experiment needs: each arm, on each seed, at each varied value."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from tyro.conf import Suppress
+
+from dqnlab import archive, compat
+from dqnlab.archive import Json
+from dqnlab.envs import loading
+from dqnlab.errors import InputError
+from dqnlab.experiments.results import Key
+from dqnlab.records import SETTINGS, SavedCell
+from dqnlab.run.lesson import AnyLesson
+from dqnlab.run.sources import Source, as_saved, changed_since, sources_of
+from dqnlab.settings import flags, source, valid
+from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings.valid import Incidental, Role, Values
+
+RANDOM = "random"  # the baseline that every study has
+
+
+@dataclass(kw_only=True)
+class ExperimentSettings(valid.Checked):
+    """What a comparison and a study have in common."""
+
+    command_name: ClassVar[str]
+
+    vary: tuple[str, ...] = ()
+    """NAME and some values: repeat it all for each. env.KEY is an argument of the constructor."""
+    seeds: valid.Seeds | None = None
+    """The number of paired seeds."""
+    seed: valid.Whole = 0
+    """The first seed."""
+    jobs: Incidental[valid.Count | None] = None
+    """Runs at a time; by default one for each core. With 1, breakpoints fire."""
+    cluster: Incidental[str | None] = None
+    """The address of a Dask scheduler to run on."""
+    out: Path | None = None
+    """The folder for the results. By default, a new one under runs/."""
+    show: bool = True
+    """Open the pictures, where there is a display."""
+    explain: bool = False
+    """Step through the first run's updates in the terminal."""
+    lesson_flags: Suppress[tuple[str, ...]] = ()  # the flags that are the lesson's, as typed
+
+    def given(self, kind: type[RunSettings]) -> Values:
+        return flags.typed(kind, self.lesson_flags) if self.lesson_flags else {}
+
+    def varied(self, kind: type[RunSettings]) -> str | None:
+        if not self.vary:
+            return None
+        is_an_argument = self.vary[0].startswith("env.") and hasattr(kind, "env_args")
+        return self.vary[0] if is_an_argument else setting_named(kind, self.vary[0])
+
+    def seed_range(self, usual: int) -> range:
+        return range(self.seed, self.seed + (self.seeds or usual))
+
+
+class Cell(NamedTuple):
+    arm: str
+    value: str | None  # of the varied setting
+
+
+@dataclass
+class Plan:
+    settings: ExperimentSettings
+    lesson: AnyLesson
+    cells: dict[Cell, RunSettings]  # the settings of seed 0; seed n adds n to their seed
+    seeds: range
+    baselines: dict[str, Source] = field(default_factory=dict)  # the arms that only play a rule
+
+    @classmethod
+    def make(
+        cls,
+        settings: ExperimentSettings,
+        lesson: AnyLesson,
+        given: Values,  # for every arm that does not say otherwise
+        arms: dict[str, Values],
+        baselines: dict[str, Source],
+        usual_seeds: int,
+        settle: Callable[[Values], RunSettings],  # from a cell's values to all its settings
+    ) -> "Plan":
+        cells = {
+            Cell(arm, value): settle({**given, **arms.get(arm, {}), **change})
+            for value, change in _variation(settings, lesson.settings, given).items()
+            for arm in (*arms, *baselines)
+        }
+        for cell, own in cells.items():  # a bad task is refused before any run
+            if cell.arm == RANDOM or not baselines:
+                lesson.judge(own).task.make(None).close()
+        return cls(settings, lesson, cells, settings.seed_range(usual_seeds), baselines)
+
+    @classmethod
+    def load(
+        cls, settings: ExperimentSettings, lesson: AnyLesson, saved: Json, typed_env: str | None
+    ) -> "Plan":
+        """The plan in the folder `settings.out`, as it was, even if defaults have changed since."""
+        path, kind = Path(settings.out or ""), lesson.settings
+        with archive.reading(path / SETTINGS):
+            found, seeds = compat.saved_plan(saved, kind)
+            cells = {Cell(x["arm"], x["value"]): kind.from_saved(x["settings"]) for x in found}
+        if not cells:
+            raise InputError(f"To change that comparison, run it anew: see {path / 'command.txt'}.")
+        cells = {cell: as_saved(own, path, typed_env) for cell, own in cells.items()}
+        settings = settings.changed(seeds=settings.seeds or len(seeds))
+        return cls(settings, lesson, cells, settings.seed_range(len(seeds)))
+
+    def add(self, more: "Plan") -> None:
+        """Take on its arms, and those of its baselines that are new."""
+        self.baselines = more.baselines
+        for cell, settings in more.cells.items():
+            if cell.arm not in self.baselines or cell not in self.cells:
+                self.cells[cell] = settings
+
+    @property
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(arm for arm, _ in self.cells if arm not in self.baselines))
+
+    @property
+    def values(self) -> list[str | None]:
+        return list(dict.fromkeys(value for _, value in self.cells))
+
+    @cached_property
+    def varied(self) -> str | None:
+        return self.settings.varied(self.lesson.settings)
+
+    @property
+    def keys(self) -> list[Key]:
+        arms = [*self.agents, *self.baselines]
+        return [Key(arm, seed, x) for seed in self.seeds for x in self.values for arm in arms]
+
+    @cached_property
+    def sources(self) -> dict[Cell, dict[str, Source]]:
+        return {cell: sources_of(settings) for cell, settings in self.cells.items()}
+
+    def cells_to_save(self) -> list[SavedCell]:
+        return [
+            SavedCell(arm=x.arm, value=x.value, file=self._fingerprint(x), settings=vars(settings))
+            for x, settings in self.cells.items()
+        ]
+
+    def require_to_include(self, saved: Json, path: Path) -> None:
+        """Runs that a folder holds already must all be among ours."""
+        kind = self.lesson.settings
+        cells, seeds = compat.saved_plan(saved, kind)
+        other_file = False
+        for found in cells:
+            cell = Cell(found["arm"], found["value"])
+            if cell not in self.cells:
+                raise InputError(f"{path} already holds other runs. Choose another --out.")
+            ours, theirs = self.cells[cell], kind.from_saved(found["settings"])
+            for name, old in changed_since(ours, vars(theirs)).items():
+                raise InputError(
+                    f"{path} already holds a run of {cell.arm} with {name}={old}, and not "
+                    f"{vars(ours)[name]}. Give the same flags as before, or another --out."
+                )
+            other_file |= found["file"] not in (None, self._fingerprint(cell))
+        first = next(iter(self.sources.values())).values()
+        if other_file or compat.has_other_file(saved, b"".join(x.contents for x in first)):
+            raise InputError(
+                f"A file of yours has changed since {path} was made, so its runs no longer "
+                "compare. Restore the file, or choose another --out."
+            )
+        if not set(seeds) <= set(self.seeds):
+            raise InputError(
+                f"{path} already has the seeds {seeds[0]} to {seeds[-1]}, and none can be left "
+                "out. Give more --seeds, or another --out."
+            )
+
+    def _fingerprint(self, cell: Cell) -> str:
+        """It changes when the user's maze, problem or rule is edited."""
+        found = hashlib.sha256(b"".join(x.used_part for x in self.sources[cell].values()))
+        if self.baselines:
+            rule = self.baselines.get(cell.arm, self.baselines[RANDOM])
+            found = hashlib.sha256(found.hexdigest().encode() + rule.used_part)
+        return found.hexdigest()
+
+
+def setting_named(kind: type[RunSettings], word: str) -> str:
+    """The setting that a user means, if arms may differ in it."""
+    usable = {name for name in valid.declarations(kind) if Role.of(name).affects_learning}
+    names = sorted(usable - {"preset", "env", "episodes"})
+    name = source.own_word(word.replace("-", "_"), names)
+    if name not in names:
+        raise InputError(f"This task has no setting {name!r}. It has: {', '.join(names)}.")
+    return name
+
+
+def baselines_by_name(rules: Sequence[str], taken: Sequence[str]) -> dict[str, Source]:
+    """Random play, and rules that the user trusts. `taken` are the names of the other policies."""
+    named = {RANDOM: Source(RANDOM)}
+    loading.forget_files()
+    for rule in dict.fromkeys(rules):
+        if rule != RANDOM:
+            loading.find(rule)
+            name = loading.split(rule)[1]
+            if name in (*named, *taken):
+                raise InputError(f"Two policies are named {name!r}. Rename the function in {rule}.")
+            named[name] = Source(rule)
+    return named
+
+
+def _variation(
+    settings: ExperimentSettings, kind: type[RunSettings], given: Values
+) -> dict[str | None, Values]:
+    """What each varied value changes."""
+    name, words = settings.varied(kind), settings.vary[1:]
+    if not name:
+        return {None: {}}
+    if len({word.casefold() for word in words}) < max(len(words), 2) or name == "seed":
+        raise InputError("--vary takes a name and two or more different values: --vary n_step 1 3")
+    key, arguments = name.removeprefix("env."), given.get("env_args", ())
+    if key in (given if key == name else loading.read_arguments(arguments)):
+        raise InputError(f"{name} is being varied, so it cannot also be fixed by a flag.")
+    if key == name:
+        return {word: {name: flags.read_value(kind, name, word)} for word in words}
+    return {word: {"env_args": (*arguments, f"{key}={word}")} for word in words}

@@ -1,1 +1,0 @@
-"""A run's folder: its files, its checkpoints, and its summary."""

@@ -1,0 +1,85 @@
+"""A run's folder: made new, locked while it is written, and never overwritten."""
+
+import contextlib
+import importlib.metadata
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+import dqnlab
+from dqnlab import archive, spreadsheets
+from dqnlab.errors import InputError
+from dqnlab.measure.curves import COLUMNS
+from dqnlab.records import AGENT, CHECKPOINT, MAZE, SETTINGS, SUMMARY, Columns
+from dqnlab.settings.valid import Values
+
+OUR_FILES = (
+    *(SETTINGS, SUMMARY, CHECKPOINT, AGENT, "episodes.csv", "learning.csv", "truth.csv"),
+    *("curves.png", "values.png", MAZE, "comparison.png", "comparison.pdf", "seeds.csv"),
+    *("tests.csv", "bias_map.png", "command.txt", "seeds"),
+    *("table.csv", "table.md", "table.tex", "method.txt", "learning.png", "learning.pdf"),
+    *("episode.csv", "scores.csv"),
+)
+LIBRARIES = ("tensorflow", "numpy", "gymnasium", "ale-py")
+
+
+def refuse_if_used(path: Path) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError(f"--out {path} is a file. Name a new folder.")
+    if (path / SETTINGS).exists():
+        raise InputError(
+            f"{path} already holds a run. Choose another --out, or go on with `dqnlab resume`."
+        )
+    for name in OUR_FILES:
+        if (path / name).exists():
+            raise InputError(f"{path / name} would be overwritten. Choose another --out.")
+
+
+@contextlib.contextmanager
+def lock(path: Path) -> Iterator[None]:
+    """Hold the folder for this process. The system lets go of it if the process dies."""
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(path / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another process is writing {path}. Wait for it, or stop it.") from None
+    with held:
+        yield
+
+
+@contextlib.contextmanager
+def claim(out: Path | None, name: str) -> Iterator[Path]:
+    """Hold a folder that has no run in it yet."""
+    path = Path(out or archive.new_folder(name))
+    refuse_if_used(path)
+    with lock(path):
+        refuse_if_used(path)  # another process may have been quicker
+        yield path
+
+
+def versions() -> dict[str, str]:
+    found = {"dqnlab": dqnlab.__version__, "python": platform.python_version()}
+    for name in LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[name] = importlib.metadata.version(name)
+    return found
+
+
+def write_settings(path: Path, lesson: str, values: Values) -> None:
+    header = {"format": archive.FORMAT, "lesson": lesson, "versions": versions()}
+    archive.write_json(path / SETTINGS, {**header, **values})
+
+
+def forget_summary(path: Path) -> None:
+    """A run that goes on must not keep the summary of an earlier end."""
+    try:
+        for _ in range(2):  # it may have a stand-in
+            archive.latest(path / SUMMARY).unlink(missing_ok=True)
+    except PermissionError:  # on Windows, while another program has it open
+        archive.write_json(path / SUMMARY, {"format": archive.FORMAT, "interrupted": True})
+
+
+def read_table(path: Path, name: str) -> Columns:
+    return spreadsheets.read(path / f"{name}.csv", COLUMNS[name])

@@ -1,0 +1,47 @@
+"""What release 0.2.0 saved still opens, whole. Those files are never made again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT, archived, outcome, summary
+
+from dqnlab.__main__ import main
+from dqnlab.errors import InputError
+from RL_brain import DeepQNetwork, tf
+
+SAVED = ROOT / "tests/saved/format-2"
+
+
+@pytest.mark.parametrize("name", ["maze", "frozenlake", "pendulum", "blackjack"])
+def test_a_run_plays_and_goes_on(name):
+    shutil.copytree(SAVED / name, "run")
+    before = outcome("run")["costs"]
+    main("play run --steps 3".split())
+    main("resume run --steps 350".split())
+    assert outcome("run")["costs"].startswith(before) and len(outcome("run")["costs"]) > len(before)
+    assert summary("run")["steps"] == 350 and np.isfinite(summary("run")["bias"])
+
+
+@pytest.mark.parametrize("name", ["maze", "pendulum", "blackjack"])
+def test_an_agent_has_every_variable_that_it_had(name):
+    saved = archived(SAVED / name / "agent.npz")["variables"]
+    DeepQNetwork.load(SAVED / name).save("again.npz")
+    np.testing.assert_equal(archived(Path("again.npz"))["variables"], saved)
+
+
+def test_a_conv_agent_gives_the_values_and_updates_that_0_2_0_gave():
+    agent = DeepQNetwork.load(SAVED / "images.npz")
+    q = agent.q_values(np.full((1, 2, 12, 12), 100))[0]
+    assert q == pytest.approx([0.1544115, 0.0848371, 0.2046606], abs=1e-5)
+    assert [agent.learn().cost for _ in range(3)] == pytest.approx(
+        [0.99444, 0.89855, 0.80804], 1e-4
+    )
+
+
+@pytest.mark.parametrize("name", ["format-1/maze", "format-2/maze", "format-2/images.npz"])
+def test_a_changed_net_refuses_a_file_that_holds_no_q(name, monkeypatch):
+    monkeypatch.setattr(tf.nn, "relu", tf.nn.tanh)
+    with pytest.raises(InputError, match="the net has changed"):
+        DeepQNetwork.load(SAVED.parent / name)
