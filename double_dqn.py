@@ -14,7 +14,7 @@ import numpy as np
 
 from dqnlab.archive import Json
 from dqnlab.cli import lesson_for_task
-from dqnlab.cli.process import run_command
+from dqnlab.cli.running import run_command
 from dqnlab.experiments import textbook
 from dqnlab.experiments.comparison import ComparisonSettings, Run, plan_comparison, report
 from dqnlab.experiments.plan import Plan

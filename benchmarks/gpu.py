@@ -14,7 +14,7 @@ import numpy as np
 import run_pong
 from dqnlab.agent import tf1
 from dqnlab.agent.tf1 import tf
-from dqnlab.cli.process import as_a_command
+from dqnlab.cli.running import as_a_command
 from dqnlab.log import Log
 from dqnlab.run.folder import versions
 from RL_brain import DeepQNetwork

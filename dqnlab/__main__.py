@@ -23,8 +23,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     command = parser.parse_args(argv[:1] or ["--help"]).command
     sys.argv[0] = f"dqnlab {command}"  # the name in usage lines
-    from dqnlab.cli.process import run_command  # not before, so that --help is quick
-    from dqnlab.cli.training import run_lesson
+    from dqnlab.cli.running import run_command, run_lesson  # not before, so --help is quick
 
     found = pkgutil.resolve_name(COMMANDS[command][0])
     if command in LESSONS:

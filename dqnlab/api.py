@@ -4,7 +4,7 @@ from dqnlab.agent.table import TableState
 from dqnlab.agent.tf1 import require_gpu
 from dqnlab.agent.update import Update
 from dqnlab.classroom.opening import open_classroom
-from dqnlab.cli.training import run_lesson
+from dqnlab.cli.running import run_lesson
 from dqnlab.envs.atari import Games, is_book_pong, is_sparse
 from dqnlab.envs.problem import Problem
 from dqnlab.envs.tasks import RewardNoise, TutorialReward, make_pendulum

@@ -5,9 +5,8 @@ import numpy as np
 CELLS = {".": "#ffffff", "S": "#ffffff", "#": "#8c8c8c", "H": "#111111", "G": "#f0e442"}
 AGENT = "#d55e00"
 # Okabe and Ito's colours, which stay apart for colour-blind eyes.
-ORANGE, BLUE, GREEN, PINK, AMBER, SKY = COLOURS = (
-    *("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
-)
+COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+ORANGE, BLUE, GREEN = COLOURS[:3]
 VALUES = "RdBu"  # red below 0, blue above
 ERRORS = "PuOr_r"  # purple too low, orange too high
 ARROWS = "↑↓→←"  # the maze's actions, in order

@@ -50,7 +50,8 @@ def dqnlab_command(*words: object) -> str:
     else:
         start = [_short(sys.executable.replace("pythonw", "python")), "-m", "dqnlab"]
     line = join([*start, *words])
-    return "& " * (os.name == "nt" and line[0] in "'\"") + line  # PowerShell's way to call a path
+    is_quoted = os.name == "nt" and line[0] in "'\""
+    return f"& {line}" if is_quoted else line  # PowerShell's way to call a path
 
 
 def _short(program: str) -> str:

@@ -92,18 +92,11 @@ class Memory:
     no sum can run past an ending or the write position.
     """
 
-    def __init__(
-        self,
-        size: int,
-        shape: tuple[int, ...],
-        n_actions: int,
-        n_step: int,
-        prioritized: bool,
-        q_scale: float = 1,
-        image_dtype: str = "uint8",
-    ) -> None:
-        self.size, self.shape, self.n_step, self.image_dtype = size, shape, n_step, image_dtype
-        dtype = np.dtype([*self._fields(), ("legal_", "?", (n_actions,))], align=True)
+    def __init__(self, keywords: Keywords) -> None:
+        self.size = size = keywords.memory_size
+        self.n_step = keywords.n_step
+        rest = [("discount", "f4"), ("legal_", "?", (keywords.n_actions,))]
+        dtype = np.dtype([*self._fields(keywords), *rest], align=True)
         needed, ram = size * dtype.itemsize, psutil.virtual_memory().total
         if needed > ram:
             raise InputError(
@@ -114,14 +107,14 @@ class Memory:
         self.written = 0
         self.reward_range: list[float] | None = [math.inf, -math.inf]  # None if it is not known
         self.episodes: dict[int, Episode] = {}
-        self.priorities = Priorities(size, q_scale) if prioritized else None
+        self.priorities = Priorities(size, keywords.q_scale) if keywords.prioritized else None
         self._r, self._s_, self._discount, self._legal_ = (
             self.rows[name] for name in ("r", "s_", "discount", "legal_")
         )
 
-    def _fields(self) -> list[tuple[object, ...]]:
-        state = ("f4", self.shape)
-        return [("s", *state), ("a", "i4"), ("r", "f4"), ("s_", *state), ("discount", "f4")]
+    def _fields(self, keywords: Keywords) -> list[tuple[object, ...]]:
+        state = ("f4", keywords.n_features)
+        return [("s", *state), ("a", "i4"), ("r", "f4"), ("s_", *state)]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.rows, dtype) if copy else np.asarray(self.rows, dtype)
@@ -255,12 +248,10 @@ class FrameMemory(Memory):
     one of its frames.
     """
 
-    def _fields(self) -> list[tuple[object, ...]]:
-        stack = ("i8", self.shape[:1])
-        return [
-            ("frame", self.image_dtype, self.shape[1:]),
-            *[("s", *stack), ("a", "i4"), ("r", "f4"), ("s_", *stack), ("discount", "f4")],
-        ]
+    def _fields(self, keywords: Keywords) -> list[tuple[object, ...]]:
+        stack = ("i8", keywords.n_features[:1])
+        frame = (keywords.image_dtype, keywords.n_features[1:])
+        return [("frame", *frame), ("s", *stack), ("a", "i4"), ("r", "f4"), ("s_", *stack)]
 
     def _write(
         self, episode: Episode, s: np.ndarray, a: int, r: float, s_: np.ndarray, *rest: object
@@ -301,8 +292,5 @@ class FrameMemory(Memory):
         return [frames[s % self.size], a, r, frames[s_ % self.size], *rest]
 
 
-def empty_memory(k: Keywords) -> Memory:
-    ring = FrameMemory if k.images else Memory
-    return ring(
-        k.memory_size, k.n_features, k.n_actions, k.n_step, k.prioritized, k.q_scale, k.image_dtype
-    )
+def empty_memory(keywords: Keywords) -> Memory:
+    return FrameMemory(keywords) if keywords.images else Memory(keywords)

@@ -3,7 +3,7 @@
 import tkinter as tk
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from tkinter.font import Font
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from dqnlab.palette import AGENT, BLUE, CELLS, ORANGE, rgb
 DIRECTIONS = ((0, -1), (0, 1), (1, 0), (-1, 0))  # (x, y) of up, down, right, left
 LINE, MARK, PATH = (150, 150, 150), "#009e73", "#6fd3b4"
 ROOM_FOR_ARROWS, ROOM_FOR_NUMBERS = 22, 76  # pixels to a cell
+Point = tuple[float, float]
+Anchor = Literal["center", "ne", "nw", "se", "sw"]
 
 
 class Board:
@@ -23,7 +25,7 @@ class Board:
         self.layout, self.agent = layout, layout.find(START)
         self.path: Sequence[Cell] = ()
         self._room = (side, side)
-        self._shown: tuple[Any, ...] = ()
+        self._shown: tuple[np.ndarray | None, ...] = ()
         self._marks: dict[str, Cell] = {}
         self._image: ImageTk.PhotoImage | None = None
         self.canvas.bind("<Configure>", self._resized)
@@ -88,10 +90,9 @@ class Board:
             self.canvas.create_rectangle(
                 x - r, y - r, x + r, y + r, outline=MARK, width=4, tags="mark"
             )
-            text = self.canvas.create_text(
-                *(x + (r if i else -r), y + r), anchor="se" if i else "sw", text=f" {label} ",
-                fill="white", font=self._font(0.15, "bold"), tags="mark",
-            )  # fmt: skip
+            corner = (x + r if i else x - r), y + r
+            text = self._write(corner, f" {label} ", 0.15, "white", anchor="se" if i else "sw")
+            self.canvas.addtag_withtag("mark", text)
             box = self.canvas.create_rectangle(
                 self.canvas.bbox(text), fill=MARK, width=0, tags="mark"
             )
@@ -111,44 +112,49 @@ class Board:
         return pixels
 
     def _name(self, cell: Cell, letter: str) -> None:
-        x, y = self._centre(cell)
+        (x, y), half = self._centre(cell), self.cell / 2
+        ink = "white" if letter == PIT else "black"
         if self.cell >= ROOM_FOR_NUMBERS:
-            self.canvas.create_text(
-                x + self.cell / 2 - 3, y - self.cell / 2 + 2, text=place(cell), anchor="ne",
-                fill="white" if letter == PIT else "black", font=self._font(0.1, "normal"),
-            )  # fmt: skip
+            self._write((x + half - 3, y - half + 2), place(cell), 0.1, ink, "normal", "ne")
         if letter == START:
-            corner = x - self.cell / 2 + 4, y - self.cell / 2 + 2
-            self.canvas.create_text(corner, text="S", anchor="nw", font=self._font(0.15, "bold"))
+            self._write((x - half + 4, y - half + 2), "S", 0.15, ink, anchor="nw")
         elif letter in (GOAL, PIT):
-            words, ink = ("+1", "black") if letter == GOAL else ("-1", "white")
-            self.canvas.create_text(x, y, text=words, fill=ink, font=self._font(0.3, "bold"))
+            self._write((x, y), "+1" if letter == GOAL else "-1", 0.3, ink)
 
     def _annotate(self, cell: Cell, q: np.ndarray, best: np.ndarray, dark: np.ndarray) -> None:
         (x, y), side = self._centre(cell), self.cell
         numbers = side >= ROOM_FOR_NUMBERS
+        length, head = side * (0.17 if numbers else 0.4), max(side * 0.1, 6)
+        tail = 0.0 if best.sum() > 1 or not numbers else 0.7 * length
+        shape, width = (head, head, head / 2.5), max(side // 36, 2)
         for action, (dx, dy) in enumerate(DIRECTIONS):
             if numbers:
-                self.canvas.create_text(
-                    x + dx * 0.33 * side, y + dy * 0.36 * side,
-                    text=_short(q[action]),
-                    fill="white" if dark[action] else "black",
-                    font=self._font(0.135, "bold" if best[action] else "normal"),
-                )  # fmt: skip
+                spot = x + dx * 0.33 * side, y + dy * 0.36 * side
+                ink = "white" if dark[action] else "black"
+                self._write(
+                    spot, _short(q[action]), 0.135, ink, "bold" if best[action] else "normal"
+                )
             if best[action]:
-                length = side * (0.17 if numbers else 0.4)
-                tail = 0.0 if best.sum() > 1 or not numbers else 0.7 * length
-                head = max(side * 0.1, 6)
+                ends = x - dx * tail, y - dy * tail, x + dx * length, y + dy * length
                 self.canvas.create_line(
-                    x - dx * tail, y - dy * tail, x + dx * length, y + dy * length, arrow="last",
-                    width=max(side // 36, 2), arrowshape=(head, head, head / 2.5), tags="arrow",
-                )  # fmt: skip
+                    ends, arrow="last", width=width, arrowshape=shape, tags="arrow"
+                )
 
-    def _centre(self, cell: Cell) -> tuple[float, float]:
+    def _centre(self, cell: Cell) -> Point:
         return (cell[1] + 0.5) * self.cell, (cell[0] + 0.5) * self.cell
 
-    def _font(self, share: float, weight: str) -> tuple[str, int, str]:
-        return ("Helvetica", -max(int(self.cell * share), 11), weight)
+    def _write(
+        self,
+        spot: Point,
+        words: str,
+        share: float,
+        ink: str,
+        weight: str = "bold",
+        anchor: Anchor = "center",
+    ) -> int:
+        """`share` is the text's height, as a share of a cell."""
+        font = ("Helvetica", -max(int(self.cell * share), 11), weight)
+        return self.canvas.create_text(spot, text=words, fill=ink, font=font, anchor=anchor)
 
     def _resized(self, event: tk.Event) -> None:
         self._room = event.width, event.height
@@ -187,7 +193,7 @@ def draw_chart(
     x = em
     for label, colour, *_ in (*lines, Line(meaning and f"| {meaning}", "#666666", (), ())):
         canvas.create_text(x, 2, text=label, fill=colour, anchor="nw", font=font)
-        x += font.measure(label) + em * bool(label) * 2 // 3
+        x += font.measure(label) + em * 2 // 3
     canvas.create_line([left, top, left, bottom, right, bottom])
     canvas.create_text(left, bottom + 2, text="0", anchor="n", font=font)
     canvas.create_text(right, bottom + 2, text=f"{steps:,} steps", anchor="ne", font=font)

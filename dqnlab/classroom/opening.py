@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from dqnlab.agent.base import NetworkState
-from dqnlab.classroom.window import MixedPace, Throttle, Window, open_window, zoom
+from dqnlab.classroom.window import MixedPace, Throttle, Window, keep_alive, open_window, zoom
 from dqnlab.envs.grids import START, Cell, Layout
 from dqnlab.log import Log
 from dqnlab.measure.grids import MazeJudge
@@ -59,11 +59,8 @@ class Screen:
             root.destroy()
 
     def _wait(self, seconds: float) -> None:
-        until = time.monotonic() + seconds
-        while True:
-            if self.root:
-                self.root.update()
-            left = until - time.monotonic()
-            if left <= 0:
-                return
-            time.sleep(min(left, 0.01))
+        end = time.monotonic() + seconds
+        if self.root:
+            keep_alive(self.root, lambda: bool(self.root) and time.monotonic() < end)
+        else:
+            time.sleep(seconds)

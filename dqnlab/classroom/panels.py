@@ -49,16 +49,19 @@ class Walk:
         self.move(int(agent.q_values([self._observation]).argmax()))
 
     def lines(self) -> list[str]:
-        advice = "Press an arrow key to play again." if self.ending else "Move with the arrow keys."
-        return [
+        lines = [
             f"Each reward is multiplied by a factor, which falls by the discount, {self._gamma:g}.",
             "",
             f"move {'action':<6}{'x,y':^7}reward    factor   return",
             *self._rows[-SHOWN:],
             "",
-            *[f"{self.ending} The return is {self.discounted:.4f}."] * bool(self.ending),
-            *[advice] * self.by_hand,
         ]
+        if self.ending:
+            lines.append(f"{self.ending} The return is {self.discounted:.4f}.")
+        if self.by_hand:
+            again = "Press an arrow key to play again."
+            lines.append(again if self.ending else "Move with the arrow keys.")
+        return lines
 
 
 MEANINGS = (

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from dqnlab import archive
 from dqnlab.agent.interface import Agent
-from dqnlab.classroom.window import open_window, zoom
+from dqnlab.classroom.window import keep_alive, open_window, zoom
 from dqnlab.envs.problem import Problem
 from dqnlab.envs.tasks import Env, Task
 from dqnlab.errors import InputError
@@ -167,14 +167,17 @@ def _show(root: "tkinter.Tk", pictures: Iterator[Image.Image], rate: int) -> Non
     label.pack()
     root.protocol("WM_DELETE_WINDOW", lambda: closed.set(True))
     due = time.monotonic()
+
+    def is_waiting() -> bool:
+        return not closed.get() and time.monotonic() < due
+
     for picture in pictures:
         image = ImageTk.PhotoImage(ImageOps.scale(picture, zoom(root)), master=root)
         label.configure(image=image)
-        root.update()
+        due = max(due + 1 / rate, time.monotonic())
+        keep_alive(root, is_waiting)
         if closed.get():
             break
-        due = max(due + 1 / rate, time.monotonic())
-        time.sleep(max(due - time.monotonic(), 0))
-    else:
-        time.sleep(1)
+    due += 1  # to see the end
+    keep_alive(root, is_waiting)
     root.destroy()

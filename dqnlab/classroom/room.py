@@ -17,7 +17,7 @@ from dqnlab.agent.base import NetworkState
 from dqnlab.agent.update import Update
 from dqnlab.classroom.panels import Panels, Walk
 from dqnlab.classroom.view import HINT, VIEWS, View
-from dqnlab.classroom.window import WATCHABLE, MixedPace, Throttle, Window
+from dqnlab.classroom.window import WATCHABLE, MixedPace, Throttle, Window, keep_alive
 from dqnlab.envs.grids import FLOOR, GOAL, PIT, START, WALL, Layout, place
 from dqnlab.errors import InputError
 from dqnlab.log import Log, RunAgain
@@ -140,10 +140,10 @@ class Classroom(Window):
             self._frames.seconds = max(0.1, 5 * (time.monotonic() - began))  # drawing gets a fifth
         elif not self._events.due():
             return
-        self.root.update()
-        while self.is_open and not self.log.stopped and (self.paused or time.monotonic() < end):
-            time.sleep(0.005)
-            self.root.update()
+        keep_alive(self.root, lambda: self._is_waiting(end))
+
+    def _is_waiting(self, end: float) -> bool:
+        return self.is_open and not self.log.stopped and (self.paused or time.monotonic() < end)
 
     def redraw(self) -> None:
         if not self.is_open:

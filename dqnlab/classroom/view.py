@@ -8,6 +8,7 @@ from tkinter.font import Font
 from dqnlab.classroom.canvases import Board
 from dqnlab.classroom.window import zoom
 from dqnlab.envs.grids import Layout
+from dqnlab.palette import BLUE, GREEN
 
 WIDTH, HEIGHT, TEXT = 1300, 690, 15  # pixels; the text grows with the window
 VIEWS = ("Eval net", "Target net", "Exact Q*", "Error")
@@ -29,9 +30,7 @@ class View:
         style.configure(".", font=self.font, background="white")
         style.configure("TButton", background="#e8e8e8", padding=4, width=0)
         style.configure("Toolbutton", background="#e8e8e8", padding=4)
-        style.map(
-            "Toolbutton", background=[("selected", "#0072b2")], foreground=[("selected", "white")]
-        )
+        style.map("Toolbutton", background=[("selected", BLUE)], foreground=[("selected", "white")])
         root.configure(background="white", padx=10, pady=8)
         room = 0.97 * root.winfo_screenwidth() / WIDTH, 0.9 * root.winfo_screenheight() / HEIGHT
         width, height = (int(side * min(zoom(root), *room)) for side in (WIDTH, HEIGHT))
@@ -91,15 +90,12 @@ class View:
         tabs = ttk.Frame(side)
         tabs.pack(fill="x", pady=(0, 6))
         self.chosen_view = tk.IntVar(self.root, 0)
-        self.tabs = [
-            ttk.Radiobutton(
-                tabs, text=f"{name} [{i + 1}]", variable=self.chosen_view, value=i, takefocus=0,
-                command=self._commands[str(i + 1)], style="Toolbutton",
-            )
-            for i, name in enumerate(VIEWS)
-        ]  # fmt: skip
-        for tab in self.tabs:
+        self.tabs: list[ttk.Radiobutton] = []
+        for i, name in enumerate(VIEWS):
+            tab = ttk.Radiobutton(tabs, text=f"{name} [{i + 1}]", style="Toolbutton", takefocus=0)
+            tab.configure(variable=self.chosen_view, value=i, command=self._commands[str(i + 1)])
             tab.pack(side="left", padx=(0, 4))
+            self.tabs.append(tab)
         self.hint = ttk.Label(side, text=HINT, anchor="nw")
         self.hint.pack(side="bottom", fill="x")
         side.bind("<Configure>", lambda event: self.hint.configure(wraplength=event.width))
@@ -129,18 +125,15 @@ class View:
         rows.pack(side="left", fill="y")
         self.columns = ttk.Label(rows, font=self.mono)
         self.columns.pack(anchor="w")
-        self.batch = tk.Listbox(
-            rows, font=self.mono, width=30, height=1, activestyle="none", exportselection=False,
-            selectbackground="#009e73", selectforeground="white", takefocus=0, highlightthickness=0,
-        )  # fmt: skip
+        self.batch = tk.Listbox(rows, font=self.mono, width=30, height=1, exportselection=False)
+        self.batch.configure(activestyle="none", takefocus=0, highlightthickness=0)
+        self.batch.configure(selectbackground=GREEN, selectforeground="white")
         scroll = ttk.Scrollbar(rows, command=self.batch.yview)
         self.batch.configure(yscrollcommand=scroll.set)
         self.batch.pack(side="left", fill="y")
         scroll.pack(side="left", fill="y")
-        self.sums = tk.Text(
-            lower, font=self.mono, width=1, height=18, wrap="word", state="disabled", takefocus=0,
-            background="#f6f6f6", relief="flat", highlightthickness=0, padx=8, pady=4,
-        )  # fmt: skip
+        self.sums = tk.Text(lower, font=self.mono, width=1, height=18, wrap="word", takefocus=0)
+        self.sums.configure(bg="#f6f6f6", relief="flat", highlightthickness=0, padx=8, pady=4)
         self.sums.tag_configure("used", background="#f0e442")
         self.sums.pack(side="left", fill="both", expand=True, padx=(6, 0))
 

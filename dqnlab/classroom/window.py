@@ -39,6 +39,14 @@ def open_window(
     return root
 
 
+def keep_alive(root: "tkinter.Tk", is_waiting: Callable[[], bool]) -> None:
+    """Let the window answer its user: once, and then for as long as the caller is waiting."""
+    root.update()
+    while is_waiting():
+        time.sleep(0.005)
+        root.update()
+
+
 class Window(Listener):
     """A listener that is on the screen."""
 

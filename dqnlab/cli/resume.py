@@ -7,8 +7,8 @@ from typing import TypeVar
 from dqnlab import archive, compat
 from dqnlab.archive import Json
 from dqnlab.cli import lesson_for_task, lesson_named
+from dqnlab.cli.running import run_and_show
 from dqnlab.cli.saved import SavedRun
-from dqnlab.cli.training import run_and_show
 from dqnlab.errors import InputError
 from dqnlab.experiments.comparison import ComparisonSettings
 from dqnlab.experiments.plan import ExperimentSettings, Plan

@@ -204,7 +204,7 @@ class Observations:
                 )
                 for part in self.parts
             ]
-            listed = ", ".join(pieces[:6]) + ", ..." * (len(pieces) > 6)
+            listed = ", ".join([*pieces[:6], "..."] if len(pieces) > 6 else pieces)
             words = f"read as a vector of {self.shape[0]:,} numbers: {listed}"
         else:
             words = f"a vector of {self.shape[0]:,} number(s)"

@@ -45,7 +45,7 @@ class Exercise:
         """The reader's own prints are shown only beside a wrong answer, and only the first few."""
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             mark = self._mark(file)
-        lines = printed.getvalue().splitlines()[:8] * (mark.state == "wrong")
+        lines = printed.getvalue().splitlines()[:8] if mark.state == "wrong" else []
         return mark._replace(why="\n".join([mark.why, *(f"It printed: {x}" for x in lines)]))
 
     def _mark(self, file: Path) -> Mark:
@@ -75,8 +75,9 @@ class Exercise:
         for words, mistake in self.mistakes.items():
             if all(map(self._same, theirs, self._results(mistake))):
                 return [words]
-        shapes = f"The result has the shape {got.shape}, but it should have {right.shape}."
-        return [shapes] * (got.shape != right.shape)
+        if got.shape != right.shape:
+            return [f"The result has the shape {got.shape}, but it should have {right.shape}."]
+        return []
 
     def _results(self, function: Function) -> list[np.ndarray]:
         return [numbers(case.ask(function)) for case in self.cases]

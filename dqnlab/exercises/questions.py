@@ -85,10 +85,10 @@ def _shares(q: list[float], e_greedy: float) -> Case:
         taken = numbers([numbers(function(np.array(q), e_greedy, rng)) for _ in range(20_000)])
         if taken.ndim > 1 or not np.isin(taken, range(len(q))).all():
             odd = taken[0] if taken.ndim > 1 else np.setdiff1d(taken, range(len(q)))[0]
-            raise WrongForm(
-                f"With q={q} it gave {odd}, but an action is a number from 0 to {len(q) - 1}. "
-                + "That is a Q value. max gives the value, and argmax gives its place." * (odd in q)
-            )
+            why = f"With q={q} it gave {odd}, but an action is a number from 0 to {len(q) - 1}."
+            if odd in q:
+                why += " That is a Q value. max gives the value, and argmax gives its place."
+            raise WrongForm(why)
         return np.bincount(taken.astype(int), minlength=len(q)) / len(taken)
 
     return Case(f"How often is each action taken, with q={q} and e_greedy={e_greedy}?", ask)

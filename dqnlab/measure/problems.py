@@ -10,6 +10,7 @@ from dqnlab.envs.problem import Problem
 from dqnlab.envs.spaces import from_text
 from dqnlab.envs.tasks import Task
 from dqnlab.errors import InputError
+from dqnlab.intervals import mean_and_error
 from dqnlab.measure.judge import Judge, Test
 from dqnlab.measure.rollouts import (
     Episode,
@@ -86,9 +87,9 @@ class ProblemJudge(Judge):
         and the last one, which has learned the longest, wins unless the other is clearly ahead."""
         theirs = self._within(best, self.seeds.probes, self._left // 2)
         ours = self._within(last, self.seeds.probes, self._left, len(theirs))
-        lead = np.array([a.total - b.total for a, b in zip(theirs, ours, strict=False)])
-        error = lead.std(ddof=1) / math.sqrt(len(lead)) if len(lead) > 1 else 0.0
-        return len(lead) == 0 or bool(lead.mean() <= 2 * error), Test.of(ours)
+        leads = [a.total - b.total for a, b in zip(theirs, ours, strict=False)]
+        lead, error = np.nan_to_num(mean_and_error(leads))
+        return bool(lead <= 2 * error), Test.of(ours)
 
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
         return self.score_policy(self.problem, greedy(agent), episodes, seed).totals

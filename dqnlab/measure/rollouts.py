@@ -62,7 +62,7 @@ def by_rule(problem: Problem, rule: Callable[..., object], name: str) -> Policy:
     )
 
     def policy(features: np.ndarray, mask: np.ndarray | None) -> Choice:
-        chosen = call(rule, problem.seen, *[problem.env] * wants_env)
+        chosen = call(rule, problem.seen, problem.env) if wants_env else call(rule, problem.seen)
         try:
             action = problem.actions.number(chosen)
         except InputError as error:

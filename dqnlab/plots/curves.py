@@ -106,7 +106,7 @@ def picture(name: str, path: File, axes: Axes | None, label: str | None) -> Iter
     if is_alone and not figures.can_show():
         path = archive.new_folder("plot") / f"{name}.png"
         print(f"There is no display, so the picture is in {path}")
-    with plt.rc_context(figures.STYLE):
+    with figures.style():
         # pyplot keeps its figures open, so one that only goes to a file is made without it.
         axes = axes or (matplotlib.figure.Figure() if path else plt.figure()).subplots()
         yield axes

@@ -1,9 +1,9 @@
 """Saving and showing figures, and the look that they share."""
 
-import contextlib
 import functools
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,13 +30,28 @@ STYLE: Any = {
     "legend.edgecolor": "none",
     "pdf.fonttype": 42,
 }
+# matplotlib takes each letter from the first of these that has it.
+FONTS = (
+    "DejaVu Sans",
+    *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),  # on Windows
+    *("Hiragino Sans GB", "Arial Unicode MS"),  # on macOS
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "SimHei"),
+    *("WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "Droid Sans Fallback"),
+)
+
+
+def style() -> AbstractContextManager[None]:
+    import matplotlib  # here, since it takes a while and a training script may never draw
+
+    families = dict.fromkeys([*matplotlib.rcParams["font.family"], *_fonts()])
+    return matplotlib.rc_context({**STYLE, "font.family": list(families)})
 
 
 def save(draw: Drawing, path: Path, dpi: int = 120) -> None:
-    import matplotlib.figure  # here, since it takes a while and a training script may never draw
+    from matplotlib.figure import Figure
 
-    with matplotlib.rc_context(STYLE):
-        figure = matplotlib.figure.Figure()
+    with style():
+        figure = Figure()
         draw(figure)
         write(figure, path, dpi)
 
@@ -60,7 +75,7 @@ def show(drawings: Iterable[Drawing]) -> None:
 
     if not can_show():
         return
-    with plt.rc_context(STYLE):
+    with style():
         for draw in drawings:
             draw(plt.figure())
         if "ipykernel" not in sys.modules:
@@ -72,37 +87,25 @@ def text(words: str) -> str:
     """A user's words as matplotlib must get them, to show them as they are.
 
     It takes $...$ for mathematics, and leaves a name with a leading underscore out of a legend.
-    A letter that no installed font has is written as its code.
+    A letter that none of the fonts has is written as its code, since all would be equal boxes.
     """
-    shown = "".join(x if x.isascii() or _find_font(x) else f"\\u{ord(x):04x}" for x in words)
-    return " " * shown.startswith("_") + shown.replace("$", r"\$")
-
-
-def _find_font(letter: str) -> bool:
-    """Whether a font has this letter. That font then joins those of the figure being drawn."""
-    import matplotlib
-
-    family, families = _font_with(letter), matplotlib.rcParams["font.family"]
-    if family and family not in families:
-        matplotlib.rcParams["font.family"] = [*families, family]
-    return bool(family)
+    shown = "".join(x if x.isascii() or ord(x) in _letters() else f"\\u{ord(x):04x}" for x in words)
+    shown = shown.replace("$", r"\$")
+    return f" {shown}" if shown.startswith("_") else shown
 
 
 @functools.cache
-def _font_with(letter: str) -> str | None:
-    from matplotlib import font_manager
+def _letters() -> set[int]:
+    from matplotlib.font_manager import findfont, get_font
 
-    fonts = sorted(
-        font_manager.fontManager.ttflist,
-        key=lambda x: (x.name != "DejaVu Sans", "Sans" not in x.name, x.name),
-    )
-    for font in fonts:
-        with contextlib.suppress(OSError, RuntimeError):  # a font that has gone, or has no outlines
-            if "Last" not in font.name and font_manager.get_font(font.fname).get_char_index(
-                ord(letter)
-            ):
-                return font.name
-    return None
+    return {code for name in _fonts() for code in get_font(findfont(name)).get_charmap()}
+
+
+@functools.cache
+def _fonts() -> list[str]:
+    from matplotlib.font_manager import get_font_names
+
+    return [name for name in FONTS if name in get_font_names()]
 
 
 def smoothed(

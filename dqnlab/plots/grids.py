@@ -1,10 +1,11 @@
 """Values drawn on a maze."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dqnlab.envs.grids import Cell, Layout
 from dqnlab.palette import CELLS, ERRORS, VALUES, value_colours
 
 if TYPE_CHECKING:
@@ -14,13 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.image import AxesImage
 
 MOST_LABELLED = 14  # cells to a side; beyond this only the colours are drawn
-
-
-class Layout(Protocol):
-    @property
-    def grid(self) -> np.ndarray: ...  # [rows, columns] of letters
-    @property
-    def reachable(self) -> np.ndarray: ...
 
 
 def draw_values(
@@ -62,7 +56,7 @@ def draw_paths(
     layout: Layout,
     arms: dict[str, np.ndarray],
     exact: np.ndarray,
-    path_of: Callable[[np.ndarray], list[tuple[int, int]]],
+    path_of: Callable[[np.ndarray], list[Cell]],
 ) -> None:
     """Each arm's last values and greedy paths, from its Q: [seeds, cells, actions]."""
     from matplotlib.cm import ScalarMappable
@@ -157,7 +151,7 @@ def _draw_grid(
         dark = letter == "H"
         if reach[row, column]:
             value = values[row, column]
-            lines = ["start"] * (letter == "S" and size > 8)
+            lines = ["start"] if letter == "S" and size > 8 else []
             lines += [marks[row * grid.shape[1] + column]] if marks else []
             words, dark = "\n".join([*lines, form.format(value)]), abs(value) > 0.6 * limit
         ink = "white" if dark else "black"

@@ -1,12 +1,14 @@
 """A change to the class takes effect and is saved, or is refused by name."""
 
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import (
     answer_always,
     copy_of,
+    exported,
     fill,
     outcome,
     params,
@@ -17,7 +19,6 @@ from helpers import (
 )
 
 from dqnlab.__main__ import main
-from dqnlab.agent.export import to_onnx
 from dqnlab.errors import InputError
 from RL_brain import DeepQNetwork, tf
 
@@ -203,14 +204,19 @@ def test_an_attribute_that_would_change_nothing_is_refused(name, value, advice):
         setattr(DeepQNetwork(2, 2), name, value)
 
 
-def test_export_drops_a_print_and_refuses_an_op_that_onnx_lacks():
+def test_export_drops_a_print_and_refuses_an_op_that_onnx_lacks(monkeypatch):
     onnxruntime = pytest.importorskip("onnxruntime")
     pytest.importorskip("tf2onnx")
-    agent = with_method("network", lambda self, x: self.dense(tf.Print(x, [x], first_n=0), 3))(3, 4)
-    (q,) = onnxruntime.InferenceSession(to_onnx(agent)).run(None, {"s": X})
+    monkeypatch.setattr(
+        DeepQNetwork, "network", lambda self, x: self.dense(tf.Print(x, [x], first_n=0), 3)
+    )
+    agent = DeepQNetwork(3, 4)
+    (q,) = onnxruntime.InferenceSession(exported(agent)).run(None, {"s": X})
     np.testing.assert_allclose(q, agent.q_values(X), atol=1e-5)
-    with pytest.raises(InputError, match="op Lgamma"):
-        to_onnx(with_method("network", lambda self, x: self.dense(tf.lgamma(x), 3))(3, 4))
+    Path("exported.onnx").unlink()
+    monkeypatch.setattr(DeepQNetwork, "network", lambda self, x: self.dense(tf.lgamma(x), 3))
+    with pytest.raises(SystemExit, match="op Lgamma"):
+        exported(DeepQNetwork(3, 4))
 
 
 TANH = """
@@ -223,6 +229,7 @@ class Tanh(DeepQNetwork):
 def train("""
 
 
+@pytest.mark.slow
 def test_every_command_uses_the_class_that_a_scripts_run_was_trained_with(capsys):
     onnxruntime = pytest.importorskip("onnxruntime")
     pytest.importorskip("tf2onnx")

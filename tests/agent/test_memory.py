@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from dqnlab.agent.memory import FrameMemory, Memory, Priorities
+from dqnlab.agent.memory import Priorities, empty_memory
+from dqnlab.settings.keywords import Keywords
 from RL_brain import DeepQNetwork
 
 GAMMA, STACK = 0.5, (3, 2, 2)
@@ -17,12 +18,12 @@ MOVES = st.lists(
 )
 
 
-def play(memory, moves, style):
+def play(memory, shape, moves, style):
     """Store the moves. Returns every episode as a plain list; a step's action is its number."""
     rng, episodes, current = np.random.default_rng(0), [], {}
 
     def fresh():
-        return rng.integers(1, 256, memory.shape).astype("f4" if style == "vector" else "u1")
+        return rng.integers(1, 256, shape).astype("f4" if style == "vector" else "u1")
 
     for number, (game, ending) in enumerate(moves):
         if game not in current:
@@ -48,11 +49,12 @@ def play(memory, moves, style):
 @pytest.mark.parametrize("style", ["vector", "zeros", "repeats", "distinct", "colours"])
 @given(moves=MOVES, size=st.integers(6, 40), n_step=st.integers(1, 4), prioritized=st.booleans())
 def test_every_row_drawn_is_a_transition_of_one_episode(style, moves, size, n_step, prioritized):
-    kind, shape = (Memory, (5,)) if style == "vector" else (FrameMemory, STACK)
-    memory = kind(size, shape, 2, n_step, prioritized)
+    shape = (5,) if style == "vector" else STACK
+    keywords = dict(memory_size=size, n_step=n_step, prioritized=prioritized)
+    memory = empty_memory(Keywords(n_actions=2, n_features=shape, **keywords))  # an agent is slow
     windows = {
         step["a"]: episode[i : i + n_step]
-        for episode in play(memory, moves, style)
+        for episode in play(memory, shape, moves, style)
         for i, step in enumerate(episode)
     }
     batch = memory.sample(np.random.default_rng(0), 1000, beta=0.5)
@@ -91,8 +93,8 @@ def test_parallel_games_keep_their_own_n_step_sums():
 
 
 def test_an_atari_step_takes_one_row_of_at_most_8_kb():
-    memory = FrameMemory(100, (4, 84, 84), 2, 3, False)
-    play(memory, [(0, "on")] * 50, "zeros")
+    memory = DeepQNetwork(2, (4, 84, 84), memory_size=100, n_step=3).memory
+    play(memory, (4, 84, 84), [(0, "on")] * 50, "zeros")
     assert np.asarray(memory).itemsize <= 8000 and np.asarray(memory)["frame"].dtype == np.uint8
     assert memory.written == 50 + 2  # the first stack holds a black frame and a real one
 

@@ -1,16 +1,22 @@
-"""One run of a lesson, from its command line to its summary."""
+"""Running a command: what it does to its process, and one run of a lesson from start to end."""
 
+import ctypes
 import inspect
-from collections.abc import Iterator, Sequence
+import io
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from dqnlab.agent.interface import Agent
+from dqnlab.agent.tf1 import own_the_process
+from dqnlab.archive import Json
 from dqnlab.classroom.explain import Explainer
 from dqnlab.classroom.play import play
 from dqnlab.cli import users_script
-from dqnlab.cli.process import as_a_command
-from dqnlab.errors import DivergedError
+from dqnlab.errors import DivergedError, plain_errors
 from dqnlab.log import Listener, Log
 from dqnlab.plots import figures
 from dqnlab.records import SETTINGS
@@ -21,6 +27,33 @@ from dqnlab.run.recorder import Recorder
 from dqnlab.settings import flags, source
 from dqnlab.settings.lessons import RunSettings
 from dqnlab.system import dqnlab_command, on_stop_signal
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    own_the_process()
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # by pygame, to its makers
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # pythonw has neither
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors="replace")  # a code page lacks some letters
+    if sys.platform == "win32":  # or Windows stretches our windows, and blurs them
+        with suppress(OSError, AttributeError):
+            ctypes.windll.shcore.SetProcessDpiAwareness(1)
+    with plain_errors():
+        yield
+
+
+def run_command(
+    kind: type[flags.C], action: Callable[[flags.C], Json | None], argv: Sequence[str] | None
+) -> None:
+    """Read the flags, and act on them. An experiment with a failed run gives exit status 1."""
+    with as_a_command():
+        summary = action(flags.command(kind, argv))
+    if summary and summary["failed"]:
+        raise SystemExit(1)
 
 
 def run_lesson(lesson: Lesson[S], argv: Sequence[str] | None = None) -> None:
