@@ -51,6 +51,7 @@ def test_the_chinese_readme_has_the_english_ones_commands():
     assert commands(CHINESE) == commands(ROOT / "README.md") != []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [x for x in pages["PAGES"] if x != CHINESE], ids=lambda x: x.stem)
 def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path, short_games):
     monkeypatch.setattr("sys.stdin", io.StringIO())
@@ -85,6 +86,7 @@ def test_a_pages_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
 
 
+@pytest.mark.slow
 def test_the_drone_example_trains_and_has_a_rule_that_lands():
     drone = ROOT / "examples/drone.py"
     main(["train", f"{drone}:Drone", *"--steps 300 --out run".split()])
@@ -100,6 +102,7 @@ def test_ci_calls_the_readmes_test_command():
     )
 
 
+@pytest.mark.slow
 def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
     why = "Jupyter's libraries do not load, as under Wine 8"
     nbformat = pytest.importorskip("nbformat", reason=why, exc_type=ImportError)

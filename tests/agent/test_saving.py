@@ -18,6 +18,7 @@ EVERYTHING = dict(
 )  # fmt: skip
 
 
+@pytest.mark.slow
 def test_saving_and_loading_in_a_new_process_loses_nothing():
     agent = fill(DeepQNetwork(3, 4, **EVERYTHING))
     for _ in range(100):

@@ -44,6 +44,7 @@ RL.plot_cost()
 """
 
 
+@pytest.mark.slow
 def test_a_script_in_the_tutorials_style_runs_in_a_window(display):
     done = subprocess.run([sys.executable, "-c", TUTORIAL_SCRIPT], capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout.startswith("window True")

@@ -43,6 +43,7 @@ def test_the_maze_is_solved_and_its_folder_is_complete(capsys, pixels):
     assert all(Image.open(run / name).width > 1000 for name in ("curves.png", "values.png"))
 
 
+@pytest.mark.slow
 def test_a_run_says_its_rule_first_and_its_bias_last_and_double_q_cuts_it(capsys):
     for out, flag, rule in (("a", "--no-double-q", "natural"), ("b", "--double-q", "double")):
         main(["maze", flag, "--out", out])
@@ -69,6 +70,7 @@ def test_a_bare_example_runs_with_nothing_from_dqnlab(name, less, pixels):
     assert [x.double_q for x in agents] == [False, True][: 1 if name == "maze" else 2]
 
 
+@pytest.mark.slow
 def test_cartpole_stops_when_solved_and_the_saved_agent_balances():
     main("cartpole --out run".split())
     assert summary("run")["solved"] and summary("run")["steps"] < 50_000
@@ -84,6 +86,7 @@ def test_cartpole_stops_when_solved_and_the_saved_agent_balances():
     assert Path("film.mp4").read_bytes()[4:8] == b"ftyp"
 
 
+@pytest.mark.slow
 def test_the_kept_agent_is_the_best_and_not_the_last(monkeypatch):
     scores = iter([20.0, 90.0, 30.0])
     monkeypatch.setattr(Log, "test", lambda self: next(scores))
@@ -125,6 +128,7 @@ def test_a_table_learns_by_the_published_rule(double_q):
     assert visits.sum() == 1_000 and visits.sum(axis=(1, 2)).min() > 400
 
 
+@pytest.mark.slow
 def test_frozenlake_reaches_a_near_best_policy():
     main("frozenlake --out run".split())
     assert 0.72 <= summary("run")["success"] <= summary("run")["best_success"]
@@ -133,6 +137,7 @@ def test_frozenlake_reaches_a_near_best_policy():
     assert Image.open("lake.gif").n_frames == 5
 
 
+@pytest.mark.slow
 def test_the_books_frozenlake_tests_after_every_update_and_stops_above_its_mark():
     main("frozenlake --preset book --stop-above 0.25 --out run".split())
     scores = [float(row["score"]) for row in rows("run", "tests")]
@@ -154,6 +159,7 @@ def test_a_tutorial_preset_runs_the_tutorials_net(lesson):
     assert not (keywords["double_q"] or keywords["dueling"] or keywords["lr_schedule"])
 
 
+@pytest.mark.slow
 def test_nothing_is_overwritten_and_runs_can_be_plotted_together(pixels):
     main("maze --steps 300 --out $a$".split())
     main("maze --steps 300 --seed 1 --out b".split())
@@ -194,6 +200,7 @@ def test_runs_are_plotted_after_a_spreadsheet_has_saved_them_again(recwarn, pixe
         main(["plot", "张三"])
 
 
+@pytest.mark.slow
 def test_a_larger_maze_is_solved_and_says_what_it_does_differently(capsys):
     main("maze --layout rooms --no-show --out run".split())
     printed = capsys.readouterr().out
@@ -217,6 +224,7 @@ def test_the_schedules_follow_the_steps(steps):
     assert settings.extended(50_000).lr_schedule[-1][0] == settings.changed(steps=50_000).updates
 
 
+@pytest.mark.slow
 def test_the_defaults_find_the_path_beside_a_drop():
     main(
         [

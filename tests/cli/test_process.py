@@ -42,6 +42,7 @@ print(round(float(model(np.ones((1, 1)))[0, 0]), 2), len(agent.cost_his))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "first", ["", "import tensorflow as tf; tf.ones(1) + 1"], ids=["we", "they"]
 )
@@ -66,6 +67,7 @@ def test_gpu_memory_growth_is_asked_for_before_the_first_device_is_made(monkeypa
     assert seen == ["true"] and "TF_FORCE_GPU_ALLOW_GROWTH" not in os.environ
 
 
+@pytest.mark.slow
 def test_a_chinese_path_goes_through_a_pipe_with_no_warning():
     process = start(
         *"maze --steps 250 --out".split(),
@@ -77,6 +79,7 @@ def test_a_chinese_path_goes_through_a_pipe_with_no_warning():
     assert list(Path("张三 a").glob("events.out.tfevents.*"))
 
 
+@pytest.mark.slow
 def test_a_command_runs_with_no_standard_streams_as_in_idle_or_pythonw():
     code = "import dqnlab.__main__ as x; "
     code += "x.main('maze --steps 250 --no-show --explain --out run'.split())"

@@ -24,6 +24,7 @@ def test_every_policy_meets_the_same_days():
     assert "earns more than random" in found["verdict"] and "the same in every" in found["verdict"]
 
 
+@pytest.mark.slow
 def test_an_agent_is_evaluated_on_other_arguments_and_on_another_problem():
     train("NeedsArguments", "--env-args prize=1 name=x")
     main("evaluate run --env-args prize=4 --episodes 3 --out dearer".split())
@@ -49,6 +50,7 @@ def test_a_lessons_run_is_evaluated_too(lesson):
     assert np.mean(summary("seen")["score"]["agent"]) == pytest.approx(mean, abs=6 * error)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "name", "best"),
     [(MORE, "MaskedDials", 10), (MORE, "Messy", 1e-4), (AS_WRITTEN, "MaskInObservation", 10)],
@@ -67,6 +69,7 @@ def test_a_program_gets_the_problems_own_action_for_its_own_observation(file, na
             agent.act(observation)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "name"), [(MORE, "Messy"), (AS_WRITTEN, "Planes"), (MORE, "FloatImage")]
 )
@@ -100,6 +103,7 @@ def test_an_atari_agent_exports_too():
     assert q == pytest.approx(agent.q_values(batch), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_generators_that_a_problem_makes_itself_give_the_same_layout_and_episodes():
     found = train("OwnGenerators", file=MORE)
     for seed in (0, 1, 2):
@@ -108,6 +112,7 @@ def test_generators_that_a_problem_makes_itself_give_the_same_layout_and_episode
     assert len({str(rows(str(seed), "episode")) for seed in (0, 1, 2)}) == 3
 
 
+@pytest.mark.slow
 def test_if_one_policy_can_play_for_ever_all_are_cut_off_alike():
     train("Survivor", file=MORE)
     main(["evaluate", "run", "--baseline", f"{MORE}:tires", *"--episodes 2 --out seen".split()])

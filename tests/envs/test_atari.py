@@ -15,6 +15,7 @@ from dqnlab.envs.atari import Progress
 from RL_brain import DeepQNetwork
 
 
+@pytest.mark.slow
 def test_real_pong_trains_the_same_twice_resumes_and_plays(capsys, monkeypatch):
     monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
     words = "--steps 2400 --games 2 --learn-after 2000 --reward-decay 0.9".split()
@@ -91,6 +92,7 @@ def test_only_the_measured_settings_restart_by_themselves():
         assert settings_of(run_pong, f"pong {words}").restart_after is None
 
 
+@pytest.mark.slow
 def test_a_stalled_run_says_that_it_began_again_and_explores_again(capsys, short_games):
     words = "--steps 200 --games 1 --learn-after 40 --restart-after 90 --exploration 0 1 100 0"
     main(["pong", *words.split(), "--out", "run"])
@@ -162,6 +164,7 @@ def test_a_comparison_takes_any_atari_id():
         assert settings_of(run_pong, f"double --task {task} --jobs 1").env == task
 
 
+@pytest.mark.slow
 def test_rewards_are_clipped_for_learning_and_reported_raw():
     settings = run_pong.Settings(env="ALE/SpaceInvaders-v5", steps=400, games=1)
     log = Log(settings)

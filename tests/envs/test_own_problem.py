@@ -15,6 +15,7 @@ from dqnlab.envs import adapt
 from RL_brain import DeepQNetwork
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "name", "flags", "score"),
     [
@@ -35,11 +36,13 @@ def test_a_problem_gets_its_right_score(file, name, flags, score):
     assert found["score"] == pytest.approx(score) and found["cut_episodes"] == 0
 
 
+@pytest.mark.slow
 def test_the_score_and_its_error_are_those_of_the_users_own_sequence_of_days():
     found = train("Days")
     assert (found["score"], found["score_error"]) == pytest.approx((105, 5.8), abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_layout_drawn_once_is_the_same_in_every_later_command(capsys):
     assert train("DrawnOnce", "--seed 3")["score"] == 10
     for seed in range(4):
@@ -49,6 +52,7 @@ def test_a_layout_drawn_once_is_the_same_in_every_later_command(capsys):
     assert summary("run")["score"] == 10
 
 
+@pytest.mark.slow
 def test_there_is_one_instance_and_measuring_keeps_to_its_budget():
     found = train("Counted", "--steps 6000 --test-every 1000", file=MORE)
     made, closed = Path("life.txt").read_text().splitlines()
@@ -57,6 +61,7 @@ def test_there_is_one_instance_and_measuring_keeps_to_its_budget():
     assert len(rows("run", "tests")) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Endless", "Survivor"])
 def test_an_endless_episode_is_cut_and_the_score_says_so(name, capsys):
     found = train(name, file=MORE)
@@ -71,6 +76,7 @@ def test_a_mark_does_not_apply_under_another_time_limit(capsys):
     assert summary("usual")["solved"] is False
 
 
+@pytest.mark.slow
 def test_the_seed_covers_the_global_generators():
     for out in ("one", "two"):
         train("GlobalDice", "--steps 1500 --test-every 500", out)
@@ -81,12 +87,14 @@ def test_the_seed_covers_the_global_generators():
     assert "Both arms use dueling, " in summary("pair")["verdict"]
 
 
+@pytest.mark.slow
 def test_tests_use_none_of_trainings_random_numbers():
     train("GlobalDice", "--steps 1500 --test-every 100", "often")
     train("GlobalDice", "--steps 1500 --test-every None", "never")
     assert rows("often", "episodes") == rows("never", "episodes") and rows("often", "tests")
 
 
+@pytest.mark.slow
 def test_the_first_lines_say_how_the_problem_was_read(capsys):
     def printed(name, file):
         train(name, "--steps 300", name, file)
@@ -99,6 +107,7 @@ def test_the_first_lines_say_how_the_problem_was_read(capsys):
     assert "does not repeat" in printed("Unseeded", MORE) and "repeat" not in planes
 
 
+@pytest.mark.slow
 def test_numbers_in_info_are_logged_by_episode():
     assert train("OldGym")["measures"] == {"energy": 10}
     assert all(float(x["energy"]) == 20 - float(x["reward"]) for x in rows("run", "episodes"))

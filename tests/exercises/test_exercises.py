@@ -148,6 +148,7 @@ def test_other_slips_get_a_plain_message(name, old, new, words):
     assert state == "wrong" and words in why and "Traceback" not in why
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUGS)
 def test_each_planted_fault_shows_the_signs_that_we_describe_and_not_anothers(name):
     log, _ = train_with(BUGS[name], run_maze.LESSON, seed=1)

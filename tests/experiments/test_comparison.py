@@ -55,6 +55,7 @@ def test_the_verdict_says_what_the_scripts_numbers_allow(natural, double, words,
     assert words in double_dqn.compare(settings)["verdict"]
 
 
+@pytest.mark.slow
 def test_on_pendulum_double_q_overestimates_less(pixels):
     main("double --seeds 6 --steps 5000 --jobs 1 --out run".split())
     found = summary("run")
@@ -66,6 +67,7 @@ def test_on_pendulum_double_q_overestimates_less(pixels):
     assert Image.open("run/comparison.png").width > 1500 and Path("run/comparison.pdf").exists()
 
 
+@pytest.mark.slow
 def test_the_trap_catches_natural_dqn_more_than_double():
     main("double --task trap --seeds 2 --jobs 1 --out run".split())
     found = summary("run")
@@ -73,6 +75,7 @@ def test_the_trap_catches_natural_dqn_more_than_double():
     assert np.mean(found["score"]["natural"]) < np.mean(found["score"]["double"])
 
 
+@pytest.mark.slow
 def test_the_paths_picture_counts_the_seeds_that_arrive_among_walls(pixels, figures):
     flags = "--layout rooms --steps 3000 --compare learning_rate 0 0.003 --seeds 2 --jobs 1"
     main(f"double --task maze {flags} --out run".split())
@@ -91,6 +94,7 @@ def test_identical_arms_differ_by_exactly_nothing(pixels):
     assert "no clear difference" in summary("run")["verdict"] and Path("run/bias_map.png").exists()
 
 
+@pytest.mark.slow
 def test_one_rule_with_other_seeds_shows_no_effect():
     main(f"{MAZE} --seeds 6 --jobs 1 --compare seed 0 100 --out run".split())
     difference = summary("run")["difference"]
@@ -147,6 +151,7 @@ def test_words_in_the_csv_stay_words():
     assert [row["layout"] for row in rows("run", "seeds")[::2]] == ["'=1+1.txt", "plain.txt"]
 
 
+@pytest.mark.slow
 def test_a_failed_seed_is_named_and_only_it_is_run_again(monkeypatch):
     train, seen = run_maze.train, []
 
@@ -176,6 +181,7 @@ def test_the_max_of_noise_has_the_papers_bias():
         assert (found["natural"][i], found["double"][i]) == pytest.approx((bias, 0), abs=0.025)
 
 
+@pytest.mark.slow
 def test_maximization_bias_lands_on_the_books_curve():
     main("double --task maximization-bias --out run".split())
     found = summary("run")
@@ -187,6 +193,7 @@ def finished_runs(folder):
     return len(list(Path(folder).glob("seeds/*.npz")))
 
 
+@pytest.mark.slow
 def test_local_workers_and_a_cluster_that_loses_one_give_the_same_numbers(tmp_path):
     Path("mine.txt").write_text("S..\n.HG\n")
     flags = "double --task maze --steps 1500 --layout mine.txt --reward-noise 1 --seeds 5".split()

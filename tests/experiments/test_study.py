@@ -25,6 +25,7 @@ def study(env, *flags, steps=2000, seeds=2):
     return summary("run")
 
 
+@pytest.mark.slow
 def test_a_study_leaves_scores_tables_figures_agents_and_its_method(capsys, pixels):
     arms = ["--arms", "natural", "=慢_50%: learning_rate=0.001 hidden=16,16"]
     found = study(f"{AS_WRITTEN}:OldGym", *arms, "--baseline", f"{AS_WRITTEN}:echo", steps=3000)
@@ -62,6 +63,7 @@ def test_a_run_of_the_default_arm_is_that_of_dqnlab_train():
     assert len(events("run/default/0")) == len(events("alone"))
 
 
+@pytest.mark.slow
 def test_it_takes_more_seeds_arms_and_rules_without_redoing_any():
     first = study(f"{AS_WRITTEN}:Plain", "--arms", "natural", steps=300)
     kept = {file: file.stat().st_mtime_ns for file in Path("run").rglob("*.npz")}
@@ -77,6 +79,7 @@ def test_it_takes_more_seeds_arms_and_rules_without_redoing_any():
         study(f"{AS_WRITTEN}:Plain", steps=400, seeds=3)
 
 
+@pytest.mark.slow
 def test_a_resumed_study_follows_its_saved_plan_though_the_defaults_have_changed(monkeypatch):
     study(f"{AS_WRITTEN}:Plain", "--arms", "natural", "own: hidden=4", steps=100, seeds=1)
     monkeypatch.setattr(run_gym.Settings.__dataclass_fields__["batch_size"], "default", 7)
@@ -90,6 +93,7 @@ def test_a_resumed_study_follows_its_saved_plan_though_the_defaults_have_changed
         main("resume run --seeds 1".split())
 
 
+@pytest.mark.slow
 def test_vary_gives_each_measure_against_an_argument_of_the_constructor(pixels):
     flags = "--env-args name=x --arms default --vary env.prize 1 3 --baseline".split()
     found = study(f"{AS_WRITTEN}:NeedsArguments", *flags, f"{AS_WRITTEN}:echo", steps=300)
@@ -117,6 +121,7 @@ def fails(observation, patience=3):
 """
 
 
+@pytest.mark.slow
 def test_a_rule_shares_its_files_variables_and_a_failed_run_is_named():
     shutil.copy(AS_WRITTEN, ".")
     firsts = [random.Random(seed).sample(range(3), 3)[0] for seed in range(4)]
@@ -162,6 +167,7 @@ def test_a_bad_study_is_refused_before_any_run(flags, message):
     assert not Path("run").exists()
 
 
+@pytest.mark.slow
 def test_five_equal_arms_get_a_false_claim_in_about_one_study_in_twenty(monkeypatch):
     monkeypatch.setattr("dqnlab.experiments.verdicts._seeds_needed", lambda *_: None)  # it is slow
     rng = np.random.default_rng(0)
@@ -195,6 +201,7 @@ def test_names_stay_text_in_every_table():
     assert list(map(file_name, names)) == ["%2E%2E", "a%2Fb", "%63on", "my_arm 1"]
 
 
+@pytest.mark.slow
 def test_agents_and_baselines_are_scored_on_the_same_days():
     found = study(
         f"{AS_WRITTEN}:Days", "--arms", "default", "--baseline", f"{AS_WRITTEN}:echo", steps=1500
@@ -213,6 +220,7 @@ def test_a_new_rule_may_join_the_problems_file_but_the_problem_may_not_change():
         main("resume run --seeds 2".split())
 
 
+@pytest.mark.slow
 def test_there_is_no_verdict_on_policies_that_were_cut_off_differently():
     found = study(f"{MORE}:Survivor", "--arms", "default", "--baseline", f"{MORE}:tires", seeds=1)
     assert "no verdict" in found["verdict"] and "--time-limit" in found["verdict"]

@@ -122,6 +122,7 @@ def test_a_return_that_truly_ends_is_just_its_rewards():
     assert {float(row["true_value"]) for row in rows("run", "truth")} == {(1 + 0.5 * 2 + 2) / 2}
 
 
+@pytest.mark.slow
 def test_a_maze_that_is_never_crossed_is_scored_in_a_few_steps(monkeypatch):
     Path("large.txt").write_text("S" + "\n".join(["." * 100] * 100)[1:-1] + "G")
     steps, step = [], MazeEnv.step

@@ -52,6 +52,7 @@ def test_an_extended_run_is_the_longer_run(flags):
     assert outcome("parts") == outcome("whole")
 
 
+@pytest.mark.slow
 def test_kills_and_signals_at_random_moments_change_nothing():
     flags = "maze --steps 5000 --checkpoint-every 100 --no-show --out".split()
     main([*flags, "whole"])
@@ -122,6 +123,7 @@ def test_what_cannot_be_resumed_says_why_and_is_left_alone(capsys):
     assert Path("run/summary.json").exists()
 
 
+@pytest.mark.slow
 def test_a_solved_run_whose_extension_dies_early_still_goes_on(monkeypatch):
     main("cartpole --stop-above 0 --test-every 100 --out run".split())
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -148,6 +150,7 @@ def killed_after_a_checkpoint(monkeypatch, run, step):
         run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "env",
     [
@@ -168,6 +171,7 @@ def test_a_killed_problem_goes_on_exactly_where_it_was(env, monkeypatch, capsys)
     assert outcome("broken") == outcome("whole") and "step 733.\n" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_problem_that_cannot_be_put_back_says_so_and_keeps_its_scaling(capsys):
     train("Unseeded", "--steps 255", file=MORE)
     scaling = DeepQNetwork.load("run").keywords.input_mean
@@ -176,6 +180,7 @@ def test_a_problem_that_cannot_be_put_back_says_so_and_keeps_its_scaling(capsys)
     assert "could not be put back" in capsys.readouterr().out and summary("run")["steps"] == 300
 
 
+@pytest.mark.slow
 def test_a_crash_in_the_users_code_keeps_the_run():
     with pytest.raises(SystemExit, match=r"(?s)as_written.py.*end of the data.*dqnlab resume run"):
         train("Crashes", "--steps 8000")
@@ -214,6 +219,7 @@ def test_an_edit_that_cannot_take_effect_is_refused_by_name():
         main("resume run --steps 400".split())
 
 
+@pytest.mark.slow
 def test_with_another_class_old_tests_no_longer_count(capsys):
     train("Days", "--test-every 500")
     main(["resume", "run", "--steps", "4500", "--env", f"{AS_WRITTEN}:Cue"])
@@ -223,6 +229,7 @@ def test_with_another_class_old_tests_no_longer_count(capsys):
         main(["resume", "run", "--steps", "5000", "--env", f"{AS_WRITTEN}:TwoDials"])
 
 
+@pytest.mark.slow
 def test_a_best_agent_from_before_the_first_checkpoint_is_not_replaced_by_a_worse(monkeypatch):
     scores = iter([20.0, 90.0, 30.0, 40.0, 50.0])
     monkeypatch.setattr(Log, "test", lambda self: next(scores))
@@ -233,6 +240,7 @@ def test_a_best_agent_from_before_the_first_checkpoint_is_not_replaced_by_a_wors
     assert Path("run/agent.npz").read_bytes() == before and summary("run")["agent_step"] == 600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", [Path.unlink, lambda file: file.write_bytes(b"half")])
 def test_a_lost_agent_is_made_again_from_the_checkpoint(harm):
     train("Cue", "--test-every 500")
@@ -241,6 +249,7 @@ def test_a_lost_agent_is_made_again_from_the_checkpoint(harm):
     assert summary("run")["score"] == 10 and DeepQNetwork.load("run")
 
 
+@pytest.mark.slow
 def test_a_run_of_the_users_own_script_goes_on_with_that_script(tmp_path):
     source = (ROOT / "run_gym.py").read_text("utf-8")
     Path("mine.py").write_text(
@@ -270,6 +279,7 @@ def test_ctrl_c_ends_a_long_score_and_the_run_can_be_finished_later(monkeypatch)
     assert summary("run")["scored_episodes"] == 5
 
 
+@pytest.mark.slow
 def test_steps_raised_by_hand_stretch_the_learning_rates_schedule():
     train("Cue", "--steps 400")
     edit(steps=840)

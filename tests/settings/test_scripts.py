@@ -151,6 +151,7 @@ UPGRADE_STEPS = {  # as CHANGELOG.md gives them
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "flags", "today"),
     [
