@@ -111,8 +111,8 @@ def _read_arms(
                 f"{arm!r} is not an arm. Write one of {', '.join(ARMS)}, or your own in quotes: "
                 '"slow: learning_rate=0.0005 hidden=64,64"'
             )
-        taken = {*arms, RANDOM, *folder.OUR_FILES, *(ARMS if ":" in arm else ())} - {"seeds"}
-        if name.casefold() in map(str.casefold, taken) or not 0 < len(name) <= 60:
+        taken = [x.casefold() for x in (*arms, RANDOM, *(ARMS if ":" in arm else ()))]
+        if name.casefold() in taken or folder.is_ours(file_name(name)) or not 0 < len(name) <= 60:
             raise InputError(f"An arm needs a name of its own, up to 60 letters, but got {name!r}.")
         own = {setting_named(kind, x): word for x, equals, word in pairs if equals}
         if {"seed", "env_args", "time_limit"} & set(own):

@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import platform
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 import filelock
@@ -15,12 +16,12 @@ from dqnlab.measure.curves import COLUMNS
 from dqnlab.records import AGENT, CHECKPOINT, MAZE, SETTINGS, SUMMARY, Columns
 from dqnlab.settings.valid import Values
 
-OUR_FILES = (
-    *(SETTINGS, SUMMARY, CHECKPOINT, AGENT, "episodes.csv", "learning.csv", "truth.csv"),
-    *("curves.png", "values.png", MAZE, "comparison.png", "comparison.pdf", "seeds.csv"),
-    *("tests.csv", "bias_map.png", "command.txt", "seeds"),
-    *("table.csv", "table.md", "table.tex", "method.txt", "learning.png", "learning.pdf"),
-    *("episode.csv", "scores.csv"),
+OUR_FILES = (  # as patterns. A folder that has one of them is not written to
+    *(SETTINGS, SUMMARY, CHECKPOINT, AGENT, MAZE, *(f"{name}.csv" for name in COLUMNS)),
+    *("curves.png", "values.png", "comparison.png", "comparison.pdf", "bias_map.png", "paths.png"),
+    *("learning.png", "learning.pdf", "learning-*=*", "vary-*.png", "vary-*.pdf"),
+    *("table.csv", "table.md", "table.tex"),
+    *("seeds", "seeds.csv", "command.txt", "method.txt", "episode.csv", "scores.csv"),
 )
 LIBRARIES = ("tensorflow", "numpy", "gymnasium", "ale-py")
 
@@ -32,9 +33,13 @@ def refuse_if_used(path: Path) -> None:
         raise InputError(
             f"{path} already holds a run. Choose another --out, or go on with `dqnlab resume`."
         )
-    for name in OUR_FILES:
-        if (path / name).exists():
-            raise InputError(f"{path / name} would be overwritten. Choose another --out.")
+    for file in path.glob("*"):
+        if is_ours(file.name):
+            raise InputError(f"{file} would be overwritten. Choose another --out.")
+
+
+def is_ours(name: str) -> bool:
+    return any(fnmatch(name.casefold(), pattern) for pattern in OUR_FILES)
 
 
 @contextlib.contextmanager

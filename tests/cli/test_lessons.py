@@ -234,3 +234,24 @@ def test_the_defaults_find_the_path_beside_a_drop():
         ]
     )
     assert summary("run")["score"] == 20 - 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command",
+    [
+        "maze --steps 300",
+        "double --task maze --steps 300 --seeds 1 --jobs 1",
+        "study CartPole-v1 --arms natural --vary batch_size 4 8 --steps 200 --seeds 1 --jobs 1",
+    ],
+)
+def test_no_file_that_a_command_writes_would_replace_one_of_the_users(command):
+    main(f"{command} --out run".split())
+    names = [x.name for x in Path("run").glob("[!.]*") if x.is_file() and "tfevents" not in x.name]
+    assert len(names) > 6
+    for i, name in enumerate(names):
+        Path(f"mine{i}").mkdir()
+        Path(f"mine{i}", name).write_text("mine")
+        with pytest.raises(SystemExit):
+            main(f"{command} --out mine{i}".split())
+        assert Path(f"mine{i}", name).read_text() == "mine"
