@@ -1,9 +1,10 @@
 """Saving and showing figures, and the look that they share."""
 
 import functools
+import logging
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,11 +41,16 @@ FONTS = (
 )
 
 
-def style() -> AbstractContextManager[None]:
+@contextmanager
+def style() -> Iterator[None]:
     import matplotlib  # here, since it takes a while and a training script may never draw
 
     families = dict.fromkeys([*matplotlib.rcParams["font.family"], *_fonts()])
-    return matplotlib.rc_context({**STYLE, "font.family": list(families)})
+    remarks = logging.getLogger("matplotlib.font_manager")  # that some of those have no bold
+    with matplotlib.rc_context({**STYLE, "font.family": list(families)}), ExitStack() as restore:
+        restore.callback(remarks.setLevel, remarks.level)
+        remarks.setLevel(logging.ERROR)
+        yield
 
 
 def save(draw: Drawing, path: Path, dpi: int = 120) -> None:
