@@ -1,8 +1,17 @@
 """`dqnlab ...` and `python -m dqnlab ...`. It only finds the command, and runs it."""
 
+import os
+import sys
+
+# `python -m` puts the working folder first, where a file of the user's could pass for one of ours.
+if (
+    __name__ == "__main__"
+    and os.path.dirname(os.path.dirname(__file__)) != sys.path[0] == os.getcwd()
+):
+    del sys.path[0]
+
 import argparse
 import pkgutil
-import sys
 from collections.abc import Sequence
 
 import dqnlab

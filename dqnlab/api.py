@@ -5,6 +5,7 @@ from dqnlab.agent.tf1 import require_gpu
 from dqnlab.agent.update import Update
 from dqnlab.classroom.opening import open_classroom
 from dqnlab.cli.running import run_lesson
+from dqnlab.cli.saved import problem_of
 from dqnlab.envs.atari import Games, is_book_pong, is_sparse
 from dqnlab.envs.problem import Problem
 from dqnlab.envs.tasks import RewardNoise, TutorialReward, make_pendulum
@@ -26,7 +27,7 @@ from dqnlab.settings import valid
 from dqnlab.settings.lessons import AgentSettings, ProblemSettings, TableSettings
 
 __all__ = ["AgentSettings", "Lesson", "Log", "RewardNoise", "Update", "run_lesson", "valid"]
-__all__ += ["Problem", "ProblemJudge", "ProblemSettings"]
+__all__ += ["Problem", "ProblemJudge", "ProblemSettings", "problem_of"]
 __all__ += ["LakeJudge", "LakeSettings", "TableSettings", "TableState"]
 __all__ += ["MazeJudge", "MazeSettings", "open_classroom"]
 __all__ += ["CartPoleJudge", "CartPoleSettings", "TutorialReward"]

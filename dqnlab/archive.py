@@ -7,6 +7,7 @@ as `{"array": name}` and has an entry of its own. Nothing is pickled, so reading
 import itertools
 import json
 import os
+import re
 import shutil
 import time
 import zipfile
@@ -21,7 +22,8 @@ import numpy as np
 
 from dqnlab.errors import InputError
 
-FORMAT = 2  # of everything that dqnlab saves; see docs/runs.md
+FORMAT = 3  # of everything that dqnlab saves; see docs/runs.md
+STRICT = {"NaN": "null", "Infinity": "1e999"}
 Json = dict[str, Any]  # a file's entries, as they are read or written. `records.py` has their types
 
 
@@ -107,7 +109,7 @@ def read(path: Path, kind: str) -> Json:
     ):
         header = json.loads(
             entries["header"].tobytes(),
-            object_hook=lambda x: entries[x["array"]] if list(x) == ["array"] else x,
+            object_hook=lambda x: entries[x["array"]] if _names_an_array(x) else x,
         )
         _check_format(path, header["format"])
         if header["kind"] != kind:
@@ -115,13 +117,18 @@ def read(path: Path, kind: str) -> Json:
         return dict(header["data"])
 
 
+def _names_an_array(entry: Json) -> bool:
+    return list(entry) == ["array"] and isinstance(entry["array"], str)
+
+
 def write_json(path: Path, data: Mapping[str, object]) -> None:
     def plain(value: Any) -> Any:
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
-    # Strict JSON has no NaN or infinity: they become null.
-    strict = json.loads(json.dumps(data, default=plain), parse_constant=lambda _: None)
-    write_bytes(path, json.dumps(strict, indent=2).encode() + b"\n")
+    # Strict JSON has no NaN, which becomes null. Infinity becomes a number too large to hold.
+    text = json.dumps(data, default=plain, indent=2)
+    strict = re.sub(r"(?m)(NaN|Infinity)(,?)$", lambda x: STRICT[x[1]] + x[2], text)
+    write_bytes(path, f"{strict}\n".encode())
 
 
 def read_json(path: Path) -> Json:

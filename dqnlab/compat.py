@@ -1,12 +1,13 @@
 """Opening what any release saved. An older file is converted here, and nowhere else."""
 
+import ast
 import dataclasses
 import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,7 +15,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dqnlab import archive
 from dqnlab.archive import Json
 from dqnlab.errors import InputError
-from dqnlab.records import AGENT, CHECKPOINT, SETTINGS, Checkpoint, Outcome, SavedAgent, SavedCell
+from dqnlab.records import (
+    AGENT,
+    CHECKPOINT,
+    SETTINGS,
+    Checkpoint,
+    Event,
+    Fingerprint,
+    Outcome,
+    SavedAgent,
+    SavedCell,
+)
 from dqnlab.settings import flags, source
 from dqnlab.settings.lessons import RunSettings
 from dqnlab.settings.valid import Values
@@ -30,7 +41,7 @@ ADDED_IN_2 = {
 # Entries that an older agent may lack.
 AGENT_ADDED = {
     "held": {},
-    "watch": {"endings": {}, "starts": [], "resets": True},
+    "watch": {"endings": {}},
     "largest_reward": 0.0,
     "restart": (0, 0),
 }
@@ -55,20 +66,54 @@ def read_checkpoint(run: Path) -> Checkpoint:
         agent, place = _agent(saved["agent"]), saved["env"]
         for state in filter(None, (place["rng"], place["start"]["rng"]) if place else ()):
             state.setdefault("others", {})
+        if place and "history" in place and place["history"].ndim == 1:
+            place["history"] = _events(place["history"])
+        if (judge := saved.get("judge")) and "length" not in judge["survey"]:
+            lengths = [row[3] for row in saved["tables"]["episodes"]] or [1_000]
+            judge["survey"]["length"] = round(np.mean(lengths))
         # Format 1 has only the agent's keywords. A lesson may have set the other settings.
         added: Json = {
             "settings": {**agent["keywords"], "n_actions": None},
             "measures": [],
             "judge": None,
             "task": "",
+            "made_by": "",
         }
         return cast(Checkpoint, {**added, **saved, "agent": agent})
 
 
+def known_by(checkpoint: Checkpoint, now: Fingerprint, file: bytes) -> Fingerprint:
+    """The problem's fingerprint at that checkpoint. Before format 3 it was a hash of one file."""
+    then: object = checkpoint["task"]
+    if isinstance(then, dict):
+        return cast(Fingerprint, then)
+    return now if then in ("", hashlib.sha256(file).hexdigest()) else {**now, "code": ""}
+
+
+def _events(history: np.ndarray) -> np.ndarray:
+    """Format 2 had one number for each: an action, -1 to -4, or -5 less a seed."""
+    kinds = np.clip(-history, Event.STEP, Event.RESEED)
+    numbers = np.select([kinds == Event.STEP, kinds == Event.RESEED], [history, -5 - history])
+    return np.stack([kinds, numbers], axis=1)
+
+
+def read_actions(saved: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The fields of an agent's `Actions`. Before format 3, their form was only a shape."""
+    sizes, starts, form, names = saved
+    if not (form and isinstance(form[0], str)):
+        form = ("array", form, "int64") if form else ("number",)
+    return sizes, starts, form, names
+
+
 def read_outcome(file: Path) -> Outcome:
+    """Before format 3, a study kept no `scores`, and its curve was that of the run's own tests."""
     names = {field.name for field in dataclasses.fields(Outcome)}
     with archive.reading(file):
-        return Outcome(**{x: y for x, y in archive.read(file, "trial").items() if x in names})
+        saved = archive.read(file, "trial")
+        tables = [x for x in map(saved.get, ("tests", "episodes")) if x and len(x["step"])]
+        if tables:
+            saved["curve_steps"], saved["curve"] = tables[0].values()
+        return Outcome(**{x: y for x, y in saved.items() if x in names})
 
 
 def read_settings(run: Path) -> Json:
@@ -130,7 +175,8 @@ def _agent(saved: Json) -> Json:
 def saved_plan(saved: Json, kind: type[RunSettings]) -> tuple[list[SavedCell], range]:
     """An experiment's cells and seeds. There are no cells if it trained nothing."""
     if "trials" not in saved:
-        return saved.get("cells", []), range(saved["seed"], saved["seed"] + (saved["seeds"] or 0))
+        cells = [cast(SavedCell, {"problem": None, **cell}) for cell in saved.get("cells", [])]
+        return cells, range(saved["seed"], saved["seed"] + (saved["seeds"] or 0))
 
     def changes(name: str, *words: str) -> list[tuple[str | None, Values]]:
         name = source.own_word(name.replace("-", "_"), source.flag_names(kind))
@@ -145,22 +191,41 @@ def saved_plan(saved: Json, kind: type[RunSettings]) -> tuple[list[SavedCell], r
     first = _settings(saved["lesson_settings"])
     first = {**first, "seed": first["seed"] - saved["seed"]}
     cells = [
-        SavedCell(arm=arm, value=value, file=None, settings={**first, **own, **varied})
+        SavedCell(
+            arm=arm, value=value, file=None, problem=None, settings={**first, **own, **varied}
+        )
         for value, varied in (changes(*saved["vary"]) if saved["vary"] else [(None, {})])
         for arm, (_, own) in zip(arms, sides, strict=True)
     ]
     return cells, range(saved["seed"], saved["seed"] + len(saved["trials"]) // len(cells))
 
 
-def has_other_file(saved: Json, contents: bytes) -> bool:
-    """Whether a comparison of format 1 was made with another maze or code than this."""
-    if "trials" not in saved:
-        return False
-    named: Json = {**saved["lesson_settings"], "layout": None}
-    if contents and "env" in named:
-        named["env"] = named["env"].rpartition(":")[2]
-    then = hashlib.sha256(json.dumps(named, sort_keys=True).encode() + contents)
-    return then.hexdigest()[:12] != saved["trials"][0]
+def has_other_file(saved: Json, cell: SavedCell, contents: bytes, is_first: bool) -> bool:
+    """Whether an agent's cell was made with another maze or problem's file than this. Format 3
+    has this only for a maze, and a fingerprint for a problem."""
+    if "trials" in saved:
+        named: Json = {**saved["lesson_settings"], "layout": None}
+        if contents and "env" in named:
+            named["env"] = named["env"].rpartition(":")[2]
+        then = hashlib.sha256(json.dumps(named, sort_keys=True).encode() + contents)
+        return is_first and then.hexdigest()[:12] != saved["trials"][0]
+    if saved["format"] == 2 and "env" in cell["settings"]:
+        contents = _code_used_by(cell["settings"]["env"].rpartition(":")[2], contents)
+        if saved["lesson"] == "study":
+            contents = hashlib.sha256(contents).hexdigest().encode()
+    return cell["file"] not in (None, hashlib.sha256(contents).hexdigest())
+
+
+def _code_used_by(name: str, text: bytes) -> bytes:
+    statements = ast.parse(text).body
+    waiting = [x for x in statements if isinstance(x, ast.FunctionDef) and not x.decorator_list]
+    used, names = [x for x in statements if x not in waiting], {name}
+    while True:
+        names |= {x.id for each in used for x in ast.walk(each) if isinstance(x, ast.Name)}
+        used = [x for x in waiting if x.name in names]
+        waiting = [x for x in waiting if x not in used]
+        if not used:
+            return "\n".join(ast.unparse(x) for x in statements if x not in waiting).encode()
 
 
 def rename_outcomes(

@@ -1,5 +1,7 @@
 """The errors that a command shows as one plain message, with no traceback."""
 
+import importlib
+import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -16,8 +18,10 @@ class UserCodeError(InputError):
 
     @classmethod
     def from_error(cls, error: BaseException) -> Self:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        lines = "".join(traceback.format_exception(type(error), error, frames))
+        shown = traceback.TracebackException.from_exception(error)
+        ours = (os.path.join(os.path.dirname(__file__), ""), "<frozen ", importlib.__file__)
+        shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(ours)]
+        lines = "".join(shown.format())
         return cls(f"Your code raised an error.\n{lines.rstrip()}")
 
 

@@ -1,5 +1,7 @@
 """Intervals for a mean, and for the mean of paired differences."""
 
+import math
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -20,13 +22,21 @@ class Interval(NamedTuple):
 
 
 def interval(samples: ArrayLike) -> Interval:
-    """Student's 95% interval for the mean over the first axis. One sample has none: NaN."""
+    """Student's 95% interval for the mean over the first axis. A NaN is no sample, and is left
+    out. With fewer than two samples, or an infinite one, the ends are NaN."""
     samples = np.asarray(samples, float)
-    mean, count = samples.mean(axis=0), len(samples)
+    count = np.sum(~np.isnan(samples), axis=0)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        mean, spread = np.nanmean(samples, axis=0), np.nanstd(samples, axis=0, ddof=1)
     # Not stats.t.interval, which gives NaN when the samples are all equal.
-    error = samples.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else np.nan
-    half = scipy.stats.t.ppf(0.975, max(count - 1, 1)) * error
+    error = spread / np.sqrt(np.maximum(count, 1))
+    half = scipy.stats.t.ppf(0.975, np.maximum(count - 1, 1)) * error
     return Interval(mean, mean - half, mean + half)
+
+
+def mean_of_known(samples: np.ndarray) -> float:
+    known = samples[~np.isnan(samples)].tolist()
+    return sum(known) / len(known) if known else math.nan
 
 
 def paired(arms: Mapping[str, ArrayLike]) -> Interval:

@@ -175,10 +175,12 @@ class Log:
         """Between two episodes of a user's problem: hold Q against the truth, and keep the best."""
         truth, period = self.curves.rows["truth"], every or self.settings.check_every
         if self.steps_done // period > (truth[-1][0] // period if truth else 0):
-            test = self.judge.test_if_affordable(self.agent, self.steps_done, stop_above)
+            test = self.judge.test_if_affordable(self.agent, self.steps_done)
             self.add_truth_row(test)
             if every and len(test.totals):
-                self.keep_best(test.mean, stop_above)
+                self.keep_best(test.mean)
+                if stop_above is not None and test.mean > stop_above:
+                    self.over = self.judge.confirms(self.agent, stop_above)
 
     def keep_best(self, score: float, stop_above: float | None = None) -> None:
         """Keep the agent if this is its best score yet, and end the loop if it is high enough."""

@@ -3,6 +3,7 @@
 These are today's shapes. `compat.py` brings an older file into them as it is opened.
 """
 
+import enum
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -68,8 +69,6 @@ class SavedMemory(TypedDict):
 
 class SavedWatch(TypedDict):
     endings: dict[str, int]
-    starts: list[int]
-    resets: bool
 
 
 class SavedNet(SavedAgent):
@@ -89,6 +88,26 @@ class SavedNet(SavedAgent):
 # ---------------------------------------------------------------------- checkpoint.npz
 
 
+class Event(enum.IntEnum):
+    """What can happen to a user's problem. A step has its action beside it, a reseed its seed."""
+
+    STEP = 0
+    RESET = 1
+    FIRST_RESET = 2  # with the run's seed
+    SET_ASIDE = 3  # the generators' states, before a test
+    GO_BACK = 4  # to those
+    RESEED = 5
+    SETTLE = 6  # the warm-up is over
+
+
+class Fingerprint(TypedDict):
+    """What a user's problem is known by."""
+
+    code: str
+    data: dict[str, str]  # each file's hash
+    play: int  # the checksum of its warm-up
+
+
 class EpisodeStart(TypedDict):
     rng: RandomState | None  # None, if the episode began with the run's seed
     events: NotRequired[int]  # these three are for a user's problem
@@ -103,7 +122,7 @@ class Place(TypedDict):
     actions: np.ndarray
     observation: np.ndarray
     rng: RandomState
-    history: NotRequired[np.ndarray]  # of a user's problem, before this episode
+    history: NotRequired[np.ndarray]  # of a user's problem, before this episode: [events, 2]
     repeats: NotRequired[bool]
 
 
@@ -111,8 +130,7 @@ class Survey(TypedDict):
     """What the first random play found."""
 
     steps: int  # that it took
-    scores: list[float]  # of the episodes that were played whole
-    reward_a_step: float
+    length: int  # to expect of an episode
     lines: list[str]  # how the problem was read
 
 
@@ -136,7 +154,8 @@ class Checkpoint(TypedDict):
     agent: SavedAgent
     env: Place | None
     judge: SavedJudge | None
-    task: str  # its fingerprint
+    task: Fingerprint | None
+    made_by: str  # the release, and a hash of the agent's code
     settings: Values
     tables: dict[str, np.ndarray]
     measures: list[str]
@@ -166,8 +185,10 @@ class Sticky(NamedTuple):
 
 
 class OwnEpisodes(NamedTuple):
-    measures: dict[str, float]
+    measures: dict[str, float]  # each one's mean, over the episodes that gave it
+    measured_episodes: dict[str, int]  # how many those were
     repeats: bool
+    reproducible: bool
     cut_episodes: int
     cut_at: int | None
 
@@ -195,6 +216,7 @@ class Summary(Assessment):
     score: float
     score_error: float
     scored_episodes: int
+    all_alike: bool  # every episode was the same, so they count as one
     bias: float
     random_score: float
     random_error: float
@@ -222,7 +244,8 @@ class SavedCell(TypedDict):
 
     arm: str
     value: str | None
-    file: str | None  # the fingerprint of the user's code or maze
+    file: str | None  # a hash of the user's maze or rule
+    problem: Fingerprint | None
     settings: Values
 
 
@@ -247,12 +270,15 @@ class Outcome:
     # ...and for each cell of a grid.
     late_probe_bias: np.ndarray | None = None
     final_q: np.ndarray | None = None
-    # In a study: of the scored episodes...
-    measures: Mapping[str, float] = field(default_factory=dict)
-    scored_episodes: int = 0
+    made_by: str = ""  # the release, and a hash of the agent's code. It is empty for a baseline
+    # In a study: the scored episodes' rewards, and their measures, which may be NaN...
+    scores: Columns = field(default_factory=dict)
     longest: int = 0
     cut_at: int | None = None
-    repeats: bool = True
-    # ...and of training.
-    episodes: Columns = field(default_factory=dict)
-    tests: Columns = field(default_factory=dict)
+    all_alike: bool = False
+    reproducible: bool = True
+    # ...and, of an agent, the rewards of the first few of those episodes as it learned.
+    curve_steps: np.ndarray = field(default_factory=_no_numbers)
+    curve: np.ndarray = field(default_factory=_no_numbers)  # [points, episodes]
+    agent_step: int = 0
+    findings: list[str] = field(default_factory=list)

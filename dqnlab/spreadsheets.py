@@ -13,10 +13,10 @@ from dqnlab.errors import InputError
 
 
 def cell(value: object) -> object:
-    """Words that a spreadsheet would take for a formula get a quote in front."""
+    """Words that a spreadsheet would take for a formula get a quote in front. NaN is empty."""
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
         return "'" + value
-    return value
+    return "" if isinstance(value, float) and math.isnan(value) else value
 
 
 def numbers(row: Iterable[float]) -> list[object]:

@@ -2,7 +2,7 @@
 
     dqnlab train drone.py:Drone
 
-The constructor draws the sensors' places, so --seed picks the map. Units are metres and joules.
+`--env-args map_number=1` draws other places for the sensors. Units are metres and joules.
 """
 
 import math
@@ -16,10 +16,9 @@ HEADINGS = ((0, 1), (0, -1), (1, 0), (-1, 0))
 class Drone:
     action_space = ("north", "south", "east", "west")
 
-    def __init__(self, sensors=3):
-        self.sensors = [
-            (random.uniform(100, SIDE), random.uniform(100, SIDE)) for _ in range(sensors)
-        ]
+    def __init__(self, sensors=3, map_number=0):
+        place = random.Random(map_number).uniform  # so every Drone() has the same map
+        self.sensors = [(place(100, SIDE), place(100, SIDE)) for _ in range(sensors)]
 
     def reset(self):
         self.x, self.y, self.battery = 0, 0, BATTERY

@@ -233,14 +233,14 @@ class NetworkState(ABC):
         )
         try:
             for self.game, step in enumerate([self.check.transition(*row) for row in games]):
-                if not self.watch.is_only_a_reset(step, self.game):
+                if not self.watch.is_only_a_reset(step, self.game, len(games)):
                     self.store_transition(*(step[:-1] if action_masks_ is None else step))
         finally:
             self.game = 0
 
     # ------------------------------------------------------------------ looking and using
 
-    def act(self, observation: object, info: object = None) -> int | np.ndarray:
+    def act(self, observation: object, info: object = None) -> Any:
         """For use after training: the greedy action, in the problem's own terms."""
         return greedy_action(self.q_values, self.keywords.reading, observation, info)
 
@@ -350,7 +350,7 @@ class NetworkState(ABC):
             "probe_q": self._probe_q(),
             "rng": self.rng.bit_generator.state,
             "held": dict(self.dice.held),
-            "watch": self.watch.get_state(),
+            "watch": {"endings": dict(self.watch.endings)},
             "largest_reward": self.largest_reward,
             "restart": (self.restart_step if memory else 0, self.restart_update),
             "cost_his": np.array(self.cost_his, np.float32),
@@ -379,7 +379,14 @@ class NetworkState(ABC):
         self.epsilon = state["attributes"]["epsilon"]
         if self.epsilon_increment is None and {"e_greedy", "e_greedy_increment"} & set(edited):
             self.epsilon = self.epsilon_max
-        self.learn_step_counter = state["attributes"]["learn_step_counter"]
+        self.learn_step_counter = updates = state["attributes"]["learn_step_counter"]
+        # A schedule with a new pace goes on from where it would stand by now.
+        if self.epsilon_increment is not None and "e_greedy_increment" in edited:
+            self.epsilon = min(updates * self.epsilon_increment, self.epsilon_max)
+        if (pace := self.keywords.priority_beta_increment) != state["keywords"][
+            "priority_beta_increment"
+        ]:
+            self.priority_beta = min(self.keywords.priority_beta + updates * (pace or 0), 1.0)
         variants.restore_attributes(self, state, NetworkState.__annotations__)
         self.rng.bit_generator.state = state["rng"]
         self.dice.held = dict(state["held"])
@@ -389,7 +396,7 @@ class NetworkState(ABC):
         self.restart_step, self.restart_update = state["restart"]
         self.memory_counter = state["memory_counter"]
         if state["memory"]:
-            self.watch.set_state(state["watch"])
+            self.watch.endings = dict(state["watch"]["endings"])
             self.memory.set_state(state["memory"])
 
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import reprlib
+import traceback
 import warnings
 import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dqnlab.agent.tf1 import tf
 from dqnlab.errors import DivergedError, InputError
-from dqnlab.records import SavedWatch
 from dqnlab.settings.valid import as_number
 
 FLOAT32 = np.dtype(np.float32)
@@ -215,10 +216,7 @@ class LoopWatch:
     def __init__(self) -> None:
         self._warned: set[str] = set()
         self._reused: dict[int, int] = {}  # by game: such steps in a row
-        # For vector environments. Observations are known by their checksums.
-        self._endings: dict[str, int] = {}  # by game, if its latest step was an ending
-        self._starts: list[int] = []  # each game's very first observation
-        self._resets_take_a_step = True  # until a loop shows otherwise
+        self.endings: dict[str, int] = {}  # by game: the checksum of `s_`, if its last step ended
 
     def warn_of_slips(self, step: Step, game: int, jumped: bool) -> None:
         """`jumped` says that `s` is not where the game's unfinished episode left off."""
@@ -229,38 +227,29 @@ class LoopWatch:
         elif jumped and not reused and step.terminated is None:
             self._warn(RESTART)
 
-    def is_only_a_reset(self, step: Step, game: int) -> bool:
+    def is_only_a_reset(self, step: Step, game: int, games: int) -> bool:
         """By default, Gymnasium's vector environments spend the step after an ending on the reset.
         It leads from the last observation to a new first one, with no reward. It is not a move."""
-        ending, over = self._endings.pop(str(game), None), step.terminated or step.truncated
-        if game == len(self._starts):
-            self._starts.append(zlib.crc32(step.s.tobytes()))
+        ending, over = self.endings.pop(str(game), None), step.terminated or step.truncated
         if over:
-            last = zlib.crc32(step.s_.tobytes())
-            # An ending never leads to a start. If it seems to, s_ was from the next episode.
-            if not (
-                step.terminated and last in self._starts and last != zlib.crc32(step.s.tobytes())
-            ):
-                self._endings[str(game)] = last
-        if ending is None:
+            self.endings[str(game)] = zlib.crc32(step.s_.tobytes())
+        if ending is None or over or step.r != 0 or ending != zlib.crc32(step.s.tobytes()):
             return False
-        self._resets_take_a_step &= (
-            ending == zlib.crc32(step.s.tobytes()) and step.r == 0 and not over
-        )
-        return self._resets_take_a_step
-
-    def get_state(self) -> SavedWatch:
-        return {
-            "endings": self._endings,
-            "starts": self._starts,
-            "resets": self._resets_take_a_step,
-        }
-
-    def set_state(self, state: SavedWatch) -> None:
-        self._endings, self._starts = dict(state["endings"]), list(state["starts"])
-        self._resets_take_a_step = state["resets"]
+        return _autoreset_mode(games) == AutoresetMode.NEXT_STEP
 
     def _warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
             warnings.warn(message, stacklevel=5)
+
+
+def _autoreset_mode(games: int) -> AutoresetMode:
+    """In another mode, a real first move can look just like a reset. Only the vector environment
+    knows, so we ask the nearest one that the calling loop holds, itself or in an object."""
+    for frame, _ in traceback.walk_stack(None):
+        held = list(frame.f_locals.values())
+        inside = [y for x in held for y in getattr(x, "__dict__", {}).values()]
+        for env in (*held, *inside, *frame.f_globals.values()):
+            if issubclass(type(env), VectorEnv) and env.num_envs == games and not env.closed:
+                return AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+    return AutoresetMode.NEXT_STEP

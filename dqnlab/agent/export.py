@@ -1,10 +1,16 @@
 """The eval net as an ONNX model, which runs without TensorFlow."""
 
+from __future__ import annotations
+
+import json
 import logging
+
+import numpy as np
 
 from dqnlab.agent.base import NetworkState
 from dqnlab.agent.layers import ops_behind
 from dqnlab.agent.tf1 import setting_up, tf
+from dqnlab.envs.spaces import Observations, from_text
 from dqnlab.errors import InputError
 
 OPSET = 15
@@ -16,6 +22,22 @@ def to_onnx(agent: NetworkState) -> bytes:
         return _convert(agent)
 
 
+def input_names(agent: NetworkState) -> list[str]:
+    """Of each column of `s`, if that is a vector from a user's problem."""
+    observations = _observations(agent)
+    return list(observations.names()) if observations and not observations.axes else []
+
+
+def input_type(agent: NetworkState) -> tf.DType:
+    """An input such as a clock needs all the digits of float64, until its origin is taken off."""
+    observations = _observations(agent)
+    return tf.float64 if observations and observations.origin else agent.s.dtype
+
+
+def _observations(agent: NetworkState) -> Observations | None:
+    return from_text(agent.keywords.reading).observations if agent.keywords.reading else None
+
+
 def _convert(agent: NetworkState) -> bytes:
     try:
         from onnx import defs
@@ -24,10 +46,15 @@ def _convert(agent: NetworkState) -> bytes:
         raise InputError('Export needs tf2onnx. In the checkout: pip install ".[onnx]"') from None
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
     with agent.sess.graph.as_default() as graph:
-        q = agent.q_eval
-        if any(op.type == "Bitcast" for op in ops_behind([q])):  # ONNX cannot cut tiles our way
+        s, q, observations = agent.s, agent.q_eval, _observations(agent)
+        x = s
+        if observations and observations.origin:
+            s = tf.placeholder(tf.float64, agent.s.shape)
+            x = tf.cast(s - np.array(observations.origin), tf.float32)
+        has_tiles = any(op.type == "Bitcast" for op in ops_behind([q]))  # which ONNX cannot cut
+        if has_tiles or x is not agent.s:
             with tf.variable_scope("eval_net", reuse=True):
-                q = agent._q(tf.identity(agent._layers.scale_input(agent.s)))
+                q = agent._q(tf.identity(agent._layers.scale_input(x)))
         q = tf.identity(q, "q")
     frozen = tf.graph_util.convert_variables_to_constants(
         agent.sess, graph.as_graph_def(), [q.op.name]
@@ -36,13 +63,15 @@ def _convert(agent: NetworkState) -> bytes:
         if node.op == "Print":  # it passes its first input on
             node.op = "Identity"
             del node.input[1:]
-    names = {agent.s.name: "s", q.name: "q"}
+    renamed = {s.name: "s", q.name: "q"}
     model, _ = from_graph_def(
-        frozen, "dqnlab", [agent.s.name], [q.name], opset=OPSET, tensors_to_rename=names
+        frozen, "dqnlab", [s.name], [q.name], opset=OPSET, tensors_to_rename=renamed
     )
     if unknown := {x.op_type for x in model.graph.node if not defs.has(x.op_type, x.domain)}:
         raise InputError(
             f"The net uses TensorFlow's op {min(unknown)}, which ONNX does not have, so it cannot "
             "be exported. Write that line of `network` with other ops."
         )
+    if names := input_names(agent):
+        model.metadata_props.add(key="inputs", value=json.dumps(names))
     return bytes(model.SerializeToString())

@@ -58,7 +58,7 @@ def play(
             require_fit(env, task.name, agent.get_state(memory=False)["keywords"])
             names = env.actions.labels()
         painter = Painter(names)
-        pictures = map(painter.paint, itertools.islice(film(agent, env, seed), limit))
+        pictures = map(painter.paint, itertools.islice(film(agent, env, seed), limit and limit + 1))
         if record:
             record.parent.mkdir(parents=True, exist_ok=True)
             (_write_gif if is_gif else _write_mp4)(record, pictures, task.frames_a_second)

@@ -12,6 +12,7 @@ from dqnlab.cli.saved import SavedRun
 from dqnlab.errors import InputError
 from dqnlab.experiments.comparison import ComparisonSettings
 from dqnlab.experiments.plan import ExperimentSettings, Plan
+from dqnlab.experiments.runner import begun_arms
 from dqnlab.experiments.study import ARMS, StudySettings, plan_study, run_study
 from dqnlab.records import AGENT, SETTINGS, SUMMARY
 from dqnlab.run.sources import Source
@@ -22,7 +23,8 @@ E = TypeVar("E", bound=ExperimentSettings)
 
 class Study(StudySettings):
     def execute(self) -> Json:
-        """If `out` holds this study already, its runs are kept, and only the new ones are made."""
+        """If `out` holds this study already, its runs are kept, and only the new ones are made.
+        An arm or rule that has no finished run is dropped, unless it is named again."""
         if not self.env:
             raise InputError("Name the problem to study: dqnlab study FILE.py:NAME")
         rules = tuple(Source(rule).typed() for rule in self.baseline)
@@ -31,7 +33,9 @@ class Study(StudySettings):
             saved = compat.read_settings(self.out)
             if saved.get("lesson") == "study":
                 with archive.reading(self.out / SETTINGS):
-                    settings = settings.after(self.from_saved(saved), self.out)
+                    settings = settings.after(
+                        self.from_saved(saved), self.out, begun_arms(self.out, saved)
+                    )
         return run_study(plan_study(settings, lesson_named("train"), settings.arms or [*ARMS]))
 
 
@@ -115,8 +119,9 @@ class Resume(SavedRun):
         env = Source(self.env).typed() if self.env else Source(before.env).found_in(self.run)
         rules = tuple(Source(rule).typed() for rule in self.baseline)
         settings = before.changed(env=env, arms=self.arms, baseline=rules).after(before, self.run)
-        plan = Plan.load(settings, lesson, saved, env)
-        plan.add(plan_study(settings, lesson, self.arms))
+        plan = Plan.load(settings, lesson, saved, self.env)
+        home = vars(next(iter(plan.cells.values())))["home"]
+        plan.add(plan_study(settings, lesson, self.arms), home)
         return run_study(plan)
 
     def _as_it_was(self, kind: type[E], saved: Json) -> E:

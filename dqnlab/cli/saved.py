@@ -4,10 +4,12 @@ import sys
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import cast
+from typing import Any, cast
 
+from gymnasium.wrappers import TimeLimit
 from tyro.conf import Positional
 
 from dqnlab import archive, compat
@@ -16,14 +18,23 @@ from dqnlab.agent.interface import Agent, reading_agent
 from dqnlab.archive import Json
 from dqnlab.cli import lesson_named
 from dqnlab.envs import loading
+from dqnlab.envs.program import Program
 from dqnlab.errors import InputError
+from dqnlab.measure.problems import warmed_up
 from dqnlab.records import SETTINGS, SavedNet
 from dqnlab.run.lesson import AnyLesson, Lesson
 from dqnlab.run.sources import Source, as_saved
 from dqnlab.settings import valid
-from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings.lessons import ProblemSettings, RunSettings
 
-HEADER = ("format", "lesson", "versions", "script")  # what settings.json has besides settings
+HEADER = (
+    "format",
+    "lesson",
+    "versions",
+    "folder",
+    "signed",
+    "script",
+)  # what settings.json has besides settings
 
 
 def read_single_run(run: Path) -> Json:
@@ -97,4 +108,16 @@ class SavedRun(valid.Checked):
             raise InputError(
                 f"The run's script, {file}, does not exist. Name it with --script FILE.py."
             )
-        return loading.run_file(file)
+        sys.path.append(str(file.parent))  # for what its loop imports, but after all of ours
+        return Program(str(file.parent)).run_file(file)
+
+
+def problem_of(run: str | PathLike[str]) -> Any:
+    """A new instance of the user's own class, made as in that run: with its arguments and its
+    seed, and so with any layout that its constructor draws."""
+    settings = SavedRun(run=Path(run)).settings(None)
+    if not isinstance(settings, ProblemSettings):
+        raise InputError(f"{run} is not a run of `dqnlab train`, so it has no problem of yours.")
+    problem = warmed_up(settings)
+    is_an_id = loading.registered(settings.env) and problem.own_limit
+    return TimeLimit(problem.env, problem.limit) if is_an_id else problem.env

@@ -1,6 +1,7 @@
 """The commands that put saved runs to use: `play`, `plot`, `export` and `evaluate`."""
 
 import math
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ from tyro.conf import Positional
 
 from dqnlab import archive
 from dqnlab.agent.base import NetworkState
-from dqnlab.agent.export import to_onnx
+from dqnlab.agent.export import input_names, input_type, to_onnx
 from dqnlab.classroom.play import play
 from dqnlab.cli.saved import SavedRun, read_single_run
 from dqnlab.envs.problem import Problem
@@ -18,12 +19,13 @@ from dqnlab.errors import InputError
 from dqnlab.experiments.evaluation import AGENT, evaluate
 from dqnlab.experiments.plan import baselines_by_name
 from dqnlab.measure.curves import COLUMNS
-from dqnlab.measure.problems import require_fit
+from dqnlab.measure.problems import require_fit, warmed_up
 from dqnlab.measure.rollouts import Policy, greedy
+from dqnlab.measure.scoring import Footing
 from dqnlab.plots import figures
 from dqnlab.plots.curves import draw_overlay
 from dqnlab.run import folder
-from dqnlab.run.sources import Source
+from dqnlab.run.sources import Source, as_typed
 from dqnlab.settings import valid
 from dqnlab.settings.lessons import ProblemSettings, RunSettings, Seeds
 
@@ -100,9 +102,11 @@ class Export(SavedRun):
         archive.write_bytes(self.file, model)
         shape = ", ".join(map(str, agent.keywords.n_features))
         print(
-            f"Wrote {self.file}. Its input `s` is {agent.s.dtype.name} [batch, {shape}], and its "
-            f"output `q` is [batch, {agent.n_actions}]."
+            f"Wrote {self.file}. Its input `s` is {input_type(agent).name} [batch, {shape}], and "
+            f"its output `q` is [batch, {agent.n_actions}]."
         )
+        if names := input_names(agent):
+            print(f"The columns of `s` are: {textwrap.shorten(', '.join(names), 600)}")
 
 
 @dataclass(kw_only=True)
@@ -141,8 +145,8 @@ class Evaluate(SavedRun):
         tested = self._problem_settings(settings, keywords.get("n_features"))
 
         def make(limit: int | None) -> Problem:
-            limited = tested.changed(time_limit=limit or tested.time_limit)
-            problem = Problem(limited, make=None if is_problem else lambda: judge.task.make(None))
+            own_task = None if is_problem else lambda: judge.task.make(None)
+            problem = warmed_up(tested, None, limit, own_task)
             try:
                 if is_problem:
                     require_fit(problem, " ".join([tested.env, *tested.env_args]), keywords)
@@ -157,9 +161,9 @@ class Evaluate(SavedRun):
 
         baselines = baselines_by_name([Source(x).typed() for x in self.baseline], taken=[AGENT])
         count = self.episodes or judge.scored_episodes
-        budget = settings.steps // 2 if is_problem and not self.episodes else math.inf
+        budget = settings.steps // 4 if is_problem and not self.episodes else math.inf
         seed = Seeds.of(settings.seed if self.seed is None else self.seed).score
-        report = evaluate(make, policy_on, baselines, count, budget, seed)
+        report = evaluate(Footing(make, seed, count, budget), policy_on, baselines)
         with folder.claim(self.out, "evaluate") as path:
             report.publish(path, self.show)
 
@@ -169,7 +173,7 @@ class Evaluate(SavedRun):
         """The run's seed makes the problem, so a layout drawn by its constructor is the same."""
         own = run
         if not isinstance(own, ProblemSettings):
-            own = ProblemSettings(seed=run.seed, env=self.env or "")
+            own = as_typed(ProblemSettings(seed=run.seed, env=self.env or ""))
         if not Source(own.env).is_named(self.saved.get("env", "")):
             own = own.changed(env_args=(), n_actions=None)  # those do not carry over
         return own.changed(

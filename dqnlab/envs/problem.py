@@ -1,4 +1,4 @@
-"""A user's problem: one instance, which serves for training and for measuring in turn."""
+"""An instance of a user's problem, for training or for measuring."""
 
 import math
 import random
@@ -7,25 +7,24 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from dqnlab.envs import loading
+from dqnlab.envs.actions import MASK_KEY
 from dqnlab.envs.adapter import Adapter, Info, Step
-from dqnlab.envs.spaces import MASK_KEY
-from dqnlab.records import RandomState
+from dqnlab.envs.fingerprint import DataFiles, of_code
+from dqnlab.envs.generators import GLOBALS, Generator, get_states, held_by, seed_all, set_states
+from dqnlab.envs.program import Program
+from dqnlab.records import Event, Fingerprint, RandomState
 from dqnlab.settings.lessons import ProblemSettings
-from dqnlab.settings.valid import as_number, plain
+from dqnlab.settings.valid import as_number
 
-Generator = random.Random | np.random.Generator | np.random.RandomState
-GLOBALS: dict[str, Any] = {"random": random, "numpy.random": np.random}  # each acts as a generator
 ENDLESS_LIMIT = 1_000  # steps to an episode of a problem that turns out to have no end
 MOST_MEASURES = 50
 MEASURES = "episode_measures"  # the key of an episode's totals, in its last `info`
 NOT_MEASURES = (MASK_KEY, "action_masks", "TimeLimit.truncated")
-# The history lists each action taken, and these events. A seed is written as RESEED minus it.
-RESET, FIRST_RESET, SET_ASIDE, GO_BACK, RESEED = -1, -2, -3, -4, -5
+WARM_UP = 100  # steps
 
 
 class Problem(Adapter):
@@ -39,24 +38,40 @@ class Problem(Adapter):
         make: Callable[[], object] | None = None,  # in place of what `settings.env` names
     ) -> None:
         self.training_seed = settings.seeds.training
-        arguments = loading.read_arguments(settings.env_args)
-        with seeded_construction(settings.seed):  # the file may draw a layout
-            env = make() if make else loading.construct(settings.env, arguments, render_mode)
+        self.name = settings.env
+        self._entropy = random.Random(f"entropy {settings.seed}")
+        self.program = Program(settings.home, self._entropy.getrandbits)
+        self._data, self._is_open = DataFiles(self.program), True
+        seed_all(GLOBALS, settings.seed)  # the file may draw a layout
+        with self._data.watching():
+            env, limit = (
+                (make(), None)
+                if make
+                else loading.construct(self.program, self.name, settings.env_args, render_mode)
+            )
         try:
-            super().__init__(env, settings.n_actions, settings.n_features)
-            self.own_limit = _own_limit(env, "" if make else settings.env)
+            super().__init__(env, settings.n_actions, settings.n_features, self.program.call)
+            self.own_limit = limit or _limit_of_a_wrapper(env)
             self.known_limit = settings.time_limit or self.own_limit
             # With no known limit, we wait this long before we call an episode endless.
             self.limit = self.known_limit or max(15_000, settings.steps // 6)
+            self._first_limit = self.limit
             self.longest = 0  # of the episodes that ended by themselves
             self.was_cut = False  # whether we cut the latest episode off
-            self.history, self.checksum = array("i"), 0
+            self.history = array("i")  # each `Event`, and then its number
+            self.checksum = 0  # of all that it has shown since the warm-up
             self.repeats = False  # whether one seed was seen to give the same episode twice
             self._set_aside: list[RandomState] = []
-            self.reset(seed=self.training_seed)  # it shows what an observation is like
+            with self._data.watching():
+                self.reset(seed=self.training_seed)  # it shows what an observation is like
         except BaseException:
-            getattr(env, "close", lambda: None)()
+            self.program.call(getattr(env, "close", lambda: None))
             raise
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            super().close()
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -77,14 +92,14 @@ class Problem(Adapter):
             seed_all({**GLOBALS, "np_random": self.np_random}, self.training_seed)
         elif seed is not None:
             self.reseed(seed)
-        self.history.append(FIRST_RESET if first else RESET)
+        self.history.extend((Event.FIRST_RESET if first else Event.RESET, 0))
         self.age, self.over, self.measures = 0, False, dict[str, float]()
         self.latest = super().reset(seed=seed if first else None)
         self.checksum = zlib.crc32(self._features.data, self.checksum)
         return self.latest
 
     def step(self, action: int) -> Step:
-        self.history.append(action)
+        self.history.extend((Event.STEP, action))
         features, reward, terminated, truncated, info = super().step(action)
         self.checksum = zlib.crc32(features.data, self.checksum ^ hash(reward) & 0xFFFFFFFF)
         self.age += 1
@@ -92,7 +107,7 @@ class Problem(Adapter):
         for key, value in info.items():
             name = str(key)
             has_room = name in self.measures or len(self.measures) < MOST_MEASURES
-            if has_room and name not in NOT_MEASURES and math.isfinite(number := as_number(value)):
+            if has_room and name not in NOT_MEASURES and not math.isnan(number := as_number(value)):
                 self.step_measures[name] = number
                 self.measures[name] = self.measures.get(name, 0.0) + number
         self.was_cut = False
@@ -108,24 +123,59 @@ class Problem(Adapter):
         return features, reward, terminated, truncated, info
 
     @property
-    def length_is_known(self) -> bool:
-        return bool(self.known_limit or self.longest or self.limit == ENDLESS_LIMIT)
+    def is_endless(self) -> bool:
+        """Whether an episode has been seen to go on for ever."""
+        return self.limit != self._first_limit
+
+    # ------------------------------------------------------------------ knowing it again
+
+    def warm_up(self) -> None:
+        """Every instance begins with the same short play. That shows whether the problem is as it
+        was, and gives any running statistics in it something to go by."""
+        with self._data.watching():
+            self.first_play, seen = self.probe()
+        if not self.observations.axes:
+            self.observations = self.observations.centred(seen)
+        self.do(Event.SETTLE)
+
+    def probe(self) -> tuple[int, list[np.ndarray]]:
+        """Play a little at random, from fixed seeds. Returns a checksum, and the exact vectors."""
+        rng, seen = np.random.default_rng([self.training_seed, 3]), []
+        checksum = 0
+        for step in range(WARM_UP):
+            if self.over or step == 0:
+                self.reset(seed=self.training_seed + 1 + step)
+            if not self.observations.axes:
+                seen.append(self.observations.vector(self.seen, np.float64))
+            shown = seen[-1] if seen else self._features
+            legal = np.flatnonzero(self.latest[1].get(MASK_KEY, np.ones(self.actions.n)))
+            reward = self.step(int(legal[int(rng.random() * len(legal))]))[1]
+            checksum = zlib.crc32(shown.tobytes() + repr((reward, self.age)).encode(), checksum)
+        return checksum, seen
+
+    def fingerprint(self) -> Fingerprint:
+        """After the warm-up."""
+        file, label = loading.split(self.name)
+        code = of_code(
+            map(self.program.texts.__getitem__, self.program.files), label if file else None
+        )
+        return {"code": code, "data": self._data.hashes(), "play": self.first_play}
 
     # ------------------------------------------------------------------ random numbers
 
     def reseed(self, seed: int) -> None:
         """Set every generator that we can reach, and leave the problem's other state alone."""
-        self.history.append(RESEED - seed)
+        self.history.extend((Event.RESEED, seed))
         seed_all({**self._other_generators(), "np_random": self.np_random}, seed)
 
     @contextmanager
     def measuring(self) -> Iterator[None]:
         """Episodes played in here use up none of training's random numbers."""
-        self.replay_event(SET_ASIDE)
+        self.do(Event.SET_ASIDE)
         try:
             yield
         finally:
-            self.replay_event(GO_BACK)
+            self.do(Event.GO_BACK)
 
     def generators(self) -> RandomState:
         others = get_states(self._other_generators())
@@ -136,75 +186,35 @@ class Problem(Adapter):
         set_states(self._other_generators(), state["others"])
 
     def _other_generators(self) -> dict[str, Generator]:
-        return {**GLOBALS, **held_by(self.env)}
+        return {**GLOBALS, **held_by(self.env), "new generators": self._entropy}
 
-    def replay_event(self, event: int) -> None:
-        """Do one thing that a history lists."""
-        if event >= 0:
-            self.step(event)
-        elif event in (RESET, FIRST_RESET):
-            self.reset(seed=None if event == RESET else self.training_seed)
-        elif event == SET_ASIDE:
-            self.history.append(event)
+    def do(self, event: int, number: int = 0) -> None:
+        """One thing that a history lists."""
+        if event == Event.STEP:
+            self.step(number)
+        elif event == Event.RESEED:
+            self.reseed(number)
+        elif event in (Event.RESET, Event.FIRST_RESET):
+            self.reset(seed=None if event == Event.RESET else self.training_seed)
+        else:
+            self.history.extend((event, number))
+        if event == Event.SET_ASIDE:
             self._set_aside.append(self.generators())
-        elif event == GO_BACK:
-            self.history.append(event)
+        elif event == Event.GO_BACK:
             self.set_generators(self._set_aside.pop())
-        else:
-            self.reseed(RESEED - event)
+        elif event == Event.SETTLE:
+            self.checksum = 0
+            for wrapper in _wrappers(self.env):
+                if hasattr(type(wrapper), "update_running_mean"):  # Gymnasium's normalising ones
+                    wrapper.update_running_mean = False
 
 
-def _own_limit(env: Any, name: str) -> int | None:
-    """The limit that goes with a registered id, or that a wrapper applies."""
-    if spec := loading.registered(name):
-        return spec.max_episode_steps
+def _wrappers(env: Any) -> Iterator[Any]:
     while hasattr(env, "unwrapped") and hasattr(env, "env"):
-        if type(env).__name__ == "TimeLimit":
-            return int(env._max_episode_steps)
+        yield env
         env = env.env
-    return None
 
 
-@contextmanager
-def seeded_construction(seed: int) -> Iterator[None]:
-    """Seed the global generators, and any that numpy or Gymnasium makes with no seed meanwhile."""
-    seed_all(GLOBALS, seed)
-    entropy = random.Random(f"entropy {seed}").getrandbits
-    with mock.patch("numpy.random.bit_generator.randbits", entropy, create=True):
-        yield
-
-
-def held_by(env: object) -> dict[str, Generator]:
-    """The generators that a problem keeps as attributes, other than Gymnasium's own."""
-    attributes = getattr(getattr(env, "unwrapped", env), "__dict__", {}).items()
-    kinds = (random.Random, np.random.Generator, np.random.RandomState)
-    return {name: x for name, x in attributes if type(x) in kinds and "np_random" not in name}
-
-
-def seed_all(generators: dict[str, Generator], seed: int) -> None:
-    for i, (name, generator) in enumerate(generators.items()):
-        own = seed if name in (*GLOBALS, "np_random") else seed + 7_919_000 * i  # so no two agree
-        if isinstance(generator, np.random.Generator):
-            generator.bit_generator.state = type(generator.bit_generator)(own).state
-        else:
-            generator.seed(own % 2**32)
-
-
-def get_states(generators: dict[str, Generator]) -> RandomState:
-    def state(generator: Any) -> object:
-        if isinstance(generator, np.random.Generator):
-            return generator.bit_generator.state
-        return generator.getstate() if hasattr(generator, "getstate") else generator.get_state()
-
-    return {name: state(generator) for name, generator in generators.items()}
-
-
-def set_states(generators: dict[str, Any], states: RandomState) -> None:
-    for name in generators.keys() & states.keys():
-        generator, state = generators[name], states[name]
-        if isinstance(generator, np.random.Generator):
-            generator.bit_generator.state = state
-        elif hasattr(generator, "setstate"):
-            generator.setstate(state if isinstance(state, tuple) else plain(state))
-        else:
-            generator.set_state(tuple(state))
+def _limit_of_a_wrapper(env: object) -> int | None:
+    limits = (x._max_episode_steps for x in _wrappers(env) if type(x).__name__ == "TimeLimit")
+    return next(map(int, limits), None)

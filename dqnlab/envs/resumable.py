@@ -9,7 +9,7 @@ import numpy as np
 from dqnlab.envs.problem import Problem
 from dqnlab.envs.tasks import Env
 from dqnlab.errors import InputError
-from dqnlab.records import EpisodeStart, Place, RandomState
+from dqnlab.records import EpisodeStart, Event, Place, RandomState
 
 LONGEST_REPLAY = 60  # seconds to spend on playing a problem's earlier episodes again
 
@@ -94,7 +94,7 @@ class ResumableProblem(Resumable):
         self.problem = problem
 
     def get_state(self) -> Place:
-        history = np.array(self.problem.history[: self._start["events"]], np.int32)
+        history = np.array(self.problem.history[: self._start["events"]], np.int32).reshape(-1, 2)
         return {**super().get_state(), "history": history, "repeats": self.problem.repeats}
 
     def _before_episode(self, seed: int | None) -> EpisodeStart:
@@ -116,12 +116,14 @@ class ResumableProblem(Resumable):
             return True
         problem, deadline = self.problem, time.monotonic() + LONGEST_REPLAY
         try:
-            for event in place["history"][len(problem.history) :].tolist():
+            for event, number in place["history"][len(problem.history) // 2 :].tolist():
                 legal = problem.latest[1].get("action_mask")
-                astray = event >= 0 and (problem.over or not (legal is None or legal[event]))
+                astray = event == Event.STEP and (
+                    problem.over or not (legal is None or legal[number])
+                )
                 if astray or time.monotonic() > deadline:
                     break
-                problem.replay_event(event)
+                problem.do(event, number)
         except (InputError, IndexError):  # an edited problem need not take the old actions
             pass
         problem.repeats = place["repeats"]

@@ -1,124 +1,22 @@
-"""How a problem is read: actions become numbers from 0, and observations what a net takes."""
+"""How a problem's observations are read: they become the vector or image that a net takes."""
 
 import dataclasses
 import functools
 import json
 import math
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from dqnlab import compat
+from dqnlab.envs.actions import MASK_KEYS, Actions
 from dqnlab.errors import InputError
-from dqnlab.settings import valid
-from dqnlab.settings.keywords import DISCRETISE
 from dqnlab.settings.valid import plain
 
-
-@dataclass(frozen=True)
-class Actions:
-    """An action sets one dial or several. The agent numbers all their combinations."""
-
-    sizes: tuple[int, ...]  # each dial's number of settings
-    starts: tuple[int, ...]  # each dial's lowest setting
-    shape: tuple[int, ...] = ()  # of the array that step() takes; () is a plain number
-    names: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, env: object, n_actions: int | None) -> Self:
-        """From `action_space`, of Gymnasium or the old gym, or else from `n_actions`."""
-        space: Any = getattr(env, "action_space", None)
-        kind, stated = type(space).__name__, getattr(env, "n_actions", None)
-        if hasattr(space, "low"):
-            raise InputError(f"The action space is {space}. {DISCRETISE}")
-        if kind == "Tuple" and all(type(x).__name__ == "Discrete" for x in space.spaces):
-            sizes, starts = zip(*((x.n, getattr(x, "start", 0)) for x in space.spaces), strict=True)
-            found = cls._of_dials(np.array(sizes), starts)
-        elif kind == "MultiBinary":
-            found = cls._of_dials(np.full(space.shape, 2), 0)
-        elif hasattr(space, "nvec") or hasattr(space, "n"):
-            sizes = space.nvec if hasattr(space, "nvec") else space.n
-            found = cls._of_dials(np.asarray(sizes), getattr(space, "start", 0))
-        elif isinstance(space, list | tuple | range | np.ndarray | dict):
-            found = cls((len(space),), (0,), (), tuple(map(str, list(space)[: valid.MOST_ACTIONS])))
-        elif count := next((x for x in (space, stated, n_actions) if valid.is_whole(x)), None):
-            found = cls((int(count),), (0,))
-        else:
-            raise InputError(
-                "The number of actions is unknown. Give the environment an `n_actions`, or a "
-                "Discrete or MultiDiscrete `action_space`, or add --n-actions N."
-            )
-        if not 1 <= found.n <= valid.MOST_ACTIONS:
-            raise InputError(
-                f"There are {found.n:,} actions, but the limit is {valid.MOST_ACTIONS:,}: DQN has "
-                "an output for each. Offer fewer settings, or make one choice at each step."
-            )
-        if n_actions not in (None, found.n):
-            raise InputError(f"--n-actions is {n_actions}, but the environment has {found.n}.")
-        return found
-
-    @classmethod
-    def _of_dials(cls, sizes: np.ndarray, starts: Any) -> Self:
-        lowest = np.broadcast_to(starts, sizes.shape)
-        return cls(tuple(sizes.ravel().tolist()), tuple(lowest.ravel().tolist()), sizes.shape)
-
-    @cached_property
-    def n(self) -> int:
-        return math.prod(self.sizes)
-
-    @cached_property
-    def _settings(self) -> np.ndarray:
-        """[n, dials]: each action's place on each dial."""
-        return np.stack(np.unravel_index(np.arange(self.n), self.sizes), axis=1)
-
-    def own(self, number: int) -> int | np.ndarray:
-        """The action in the form that the problem's step() takes."""
-        if not self.shape:
-            return int(number) + self.starts[0]
-        return (self._settings[number] + self.starts).reshape(self.shape)
-
-    def number(self, own: object) -> int:
-        """The other way round."""
-        try:
-            places = np.asarray(own, float).ravel() - self.starts
-            if np.size(own) == len(self.sizes) and (places == places.round()).all():  # type: ignore[arg-type]
-                return int(np.ravel_multi_index(tuple(places.astype(int)), self.sizes))
-        except (TypeError, ValueError):
-            pass
-        raise InputError(f"{reprlib.repr(own)} is not an action. There are {self}.")
-
-    def labels(self) -> tuple[str, ...]:
-        return self.names or tuple(str(self.own(number)) for number in range(self.n))
-
-    def legal(self, mask: Any) -> np.ndarray:
-        """True for each legal action. A mask has an entry for each action, or for each setting of
-        each dial, either in a row or in a list for each dial."""
-        try:
-            nested = isinstance(mask, list | tuple) and np.ndim(mask[0]) > 0
-            flat = np.concatenate(mask) if nested else np.ravel(mask)
-            legal = flat.astype(bool)
-            fits = (legal == flat).all() and len(flat) in (self.n, sum(self.sizes))
-        except (TypeError, ValueError, IndexError):
-            fits = False
-        if not fits:
-            raise InputError(
-                f"The action mask is {reprlib.repr(mask)}, but {sum(self.sizes)} values were "
-                "expected: 1 or True for each legal choice, 0 or False for the others."
-            )
-        if len(self.sizes) == 1 or len(legal) != sum(self.sizes):
-            return legal
-        return legal[self._settings + np.cumsum([0, *self.sizes[:-1]])].all(axis=1)
-
-    def __str__(self) -> str:
-        if self.shape:
-            return f"{self.n:,} actions, the combinations of {' x '.join(map(str, self.sizes))}"
-        return f"{self.n:,} actions, numbered {self.starts[0]} to {self.starts[0] + self.n - 1}"
-
-
-MASK_KEY = "action_mask"
 Path = tuple[str | int, ...]  # the keys that lead to one part of an observation
 
 
@@ -134,12 +32,14 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Observations:
-    """A vector is laid out as `gymnasium.spaces.flatten` lays it out."""
+    """A vector is laid out as `gymnasium.spaces.flatten` lays it out. With no space to say
+    otherwise, a dict keeps the order of its own keys."""
 
     parts: tuple[Part, ...]
     axes: tuple[int, ...] = ()  # for an image: the order of its axes, with height and width last
     dtype: str = "float32"
     left_out: tuple[str, ...] = ()
+    origin: tuple[float, ...] = ()  # taken from a vector before it is rounded to float32
 
     @classmethod
     def of(cls, first: object, space: Any, like: tuple[int, ...] | None = None) -> Self:
@@ -153,7 +53,7 @@ class Observations:
                 f"reset() gave {reprlib.repr(first)}, but it must return an observation of numbers."
             )
         vector = cls(tuple(part for part, _ in numbers), left_out=left_out)
-        main = [(part, own) for part, own in numbers if part.path != (MASK_KEY,)]
+        main = [(part, own) for part, own in numbers if not set(part.path) & set(MASK_KEYS)]
         if len(main) != 1 or main[0][0].categories or not 2 <= len(main[0][0].shape) <= 4:
             return vector
         part, own = main[0]
@@ -163,9 +63,8 @@ class Observations:
         images = [
             cls((part,), x, "uint8" if exact else "float32", left_out) for x in _orders(part.shape)
         ]
-        readings = (
-            [*images, vector] if _is_image(images[0].shape, dtype, own) else [vector, *images]
-        )
+        is_image = _is_image(images[0].shape, dtype, own) and not _has_mixed_units(array)
+        readings = [*images, vector] if is_image else [vector, *images]
         return next((x for x in readings if x.shape == like), readings[0])
 
     @property
@@ -182,8 +81,32 @@ class Observations:
             if self.dtype == "uint8" and not 0 <= image.min() <= image.max() <= 255:
                 raise InputError(f"{self.parts[0].name()} has values beyond its type, 0 to 255.")
             return image.transpose(self.axes).reshape(self.shape).astype(self.dtype, order="C")
-        pieces = [_one_hot(_numbers(observation, part), part) for part in self.parts]
+        if self.origin:
+            return (self.vector(observation, np.float64) - self.origin).astype(np.float32)
+        return self.vector(observation, np.float32)
+
+    def vector(self, observation: object, dtype: DTypeLike) -> np.ndarray:
+        pieces = [_one_hot(_numbers(observation, part, dtype), part) for part in self.parts]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def centred(self, seen: Sequence[object]) -> Self:
+        """With an origin for each number, such as a clock's, whose changes float32 would lose.
+        `seen` has some vectors in float64."""
+        exact = np.array(seen)
+        rounding = np.abs(exact.astype(np.float32) - exact).max(axis=0)
+        is_lost = (rounding > 0.01 * np.ptp(exact, axis=0)) & (
+            np.ptp(exact, axis=0) > 1e-12 * np.abs(exact[0])
+        )
+        origin = np.where(is_lost, exact[0], 0)
+        return dataclasses.replace(self, origin=tuple(origin.tolist()) if is_lost.any() else ())
+
+    def names(self) -> Iterator[str]:
+        """Of each number in the vector."""
+        for part in self.parts:
+            places = [f"{part.name()}{list(x) if x else ''}" for x in np.ndindex(part.shape)]
+            for place, size, start in zip(places, part.categories, part.starts, strict=False):
+                yield from (f"{place} == {start + i}" for i in range(size))
+            yield from () if part.categories else places
 
     def by_part(self, observation: object) -> list[tuple[str, np.ndarray]]:
         """Each part's name, and its own numbers."""
@@ -218,11 +141,16 @@ def _parts_of(value: Any, space: Any, path: Path) -> Iterator[tuple[Part, Any]]:
     inner, kind = getattr(space, "spaces", None), type(space).__name__
     if kind in ("Sequence", "Graph", "OneOf"):
         raise InputError(f"Observations of {space} vary in size. Pad them to a Box of one size.")
-    if isinstance(value, Mapping) or isinstance(inner, Mapping):
-        keyed = inner if isinstance(inner, Mapping) else dict.fromkeys(value)
+    is_mixed = not isinstance(value, Mapping | str | bytes) and _as_floats(value) is None
+    if (
+        isinstance(value, Mapping)
+        or isinstance(inner, Mapping)
+        or (is_mixed and hasattr(value, "keys"))
+    ):
+        keyed = inner if isinstance(inner, Mapping) else dict.fromkeys(value.keys())
         for key, own in keyed.items():
             yield from _parts_of(_pick(value, Part((key,), ()), path), own, (*path, key))
-    elif inner is not None or (isinstance(value, list | tuple) and _as_floats(value) is None):
+    elif inner is not None or (is_mixed and isinstance(value, list | tuple | np.ndarray)):
         for i, own in enumerate(inner or [None] * len(value)):
             yield from _parts_of(_pick(value, Part((i,), ()), path), own, (*path, i))
     elif value is None or isinstance(value, str | bytes) or (array := _as_floats(value)) is None:
@@ -256,9 +184,18 @@ def _is_image(shape: tuple[int, ...], dtype: np.dtype, space: Any) -> bool:
     return min(height, width) >= 8 and max(height, width) <= 2 * min(height, width)
 
 
-def _as_floats(value: object) -> np.ndarray | None:
+def _has_mixed_units(array: np.ndarray) -> bool:
+    """Whether it is a table whose full columns, or rows, differ widely in size."""
+    if array.ndim != 2 or array.dtype in (bool, np.uint8) or array.size > 4_096:
+        return False
+    sizes = np.abs(array.astype(float))
+    usual = [np.median(lines[lines.all(axis=1)], axis=1) for lines in (sizes, sizes.T)]
+    return any(len(x) and x.max() > 30 * x.min() for x in usual)
+
+
+def _as_floats(value: object, dtype: DTypeLike = np.float32) -> np.ndarray | None:
     try:
-        return np.array(value, np.float32)
+        return np.array(value, dtype)
     except (TypeError, ValueError):
         return None
 
@@ -273,9 +210,9 @@ def _pick(value: Any, part: Part, above: Path = ()) -> Any:
     return value
 
 
-def _numbers(observation: object, part: Part) -> np.ndarray:
+def _numbers(observation: object, part: Part, dtype: DTypeLike = np.float32) -> np.ndarray:
     value = _pick(observation, part)
-    array = _as_floats(value)
+    array = _as_floats(value, dtype)
     if array is None or array.size != math.prod(part.shape):
         raise InputError(
             f"{part.name()} is {reprlib.repr(value)}, but {math.prod(part.shape)} number(s) were "
@@ -318,19 +255,19 @@ class Reading(NamedTuple):
 def from_text(text: str) -> Reading:
     (parts, *others), actions, mask_source = plain(json.loads(text))
     observations = Observations(tuple(Part(*part) for part in parts), *others)
-    return Reading(observations, Actions(*actions), mask_source)
+    return Reading(observations, Actions(*compat.read_actions(actions)), mask_source)
 
 
 def greedy_action(
     q_values: Callable[[Any], np.ndarray], reading: str | None, observation: object, info: object
-) -> int | np.ndarray:
+) -> object:
     """The problem's own action for its own observation. `info` is its dict, or the mask itself."""
     known = from_text(reading) if reading else None
     q = q_values([known.observations.features(observation) if known else observation])[0]
     actions = known.actions if known else Actions((len(q),), (0,))
-    mask = info.get(MASK_KEY, info.get("action_masks")) if isinstance(info, Mapping) else info
-    if mask is None and isinstance(observation, Mapping):
-        mask = observation.get(MASK_KEY)
+    mask = actions.mask_in(info) if isinstance(info, Mapping) else info
+    if mask is None:
+        mask = actions.mask_in(observation)
     if (
         mask is None
         and known

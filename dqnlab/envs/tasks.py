@@ -20,7 +20,6 @@ class Task:
     episode_word: str = "episode"
     frames_a_second: int = 25
     clips_rewards: bool = False  # to between -1 and 1, for learning
-    fingerprint: str = ""  # of a file that the user can edit between a run and its resumption
 
 
 class RewardNoise(gym.RewardWrapper[Any, Any]):

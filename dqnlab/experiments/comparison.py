@@ -192,6 +192,7 @@ def report(runs: Runs, bias: Callable[[Run], float]) -> Json:
         summary["verdict"] = f"Averaged over {plan.varied}: {summary['verdict']}"
     if shared := list(_shared_variants(plan)):
         summary["verdict"] += f" Both arms use {', '.join(shared)}."
+    summary["verdict"] = " ".join([summary["verdict"], *runs.on_releases()])
     if results.lost:
         summary["verdict"] += f" Failed seeds are left out: {', '.join(map(str, results.lost))}."
     lines += [summary["verdict"], summary["verdict_on_play"]]

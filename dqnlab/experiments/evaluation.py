@@ -1,8 +1,6 @@
 """`dqnlab evaluate`: a study that trains nothing, with episodes in the place of seeds."""
 
-import math
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 
 import numpy as np
 from tqdm import tqdm
@@ -10,10 +8,10 @@ from tqdm import tqdm
 from dqnlab.envs.problem import Problem
 from dqnlab.experiments import verdicts
 from dqnlab.experiments.report import Report, Table
-from dqnlab.experiments.results import Key, Results, with_measures
-from dqnlab.experiments.trial import baseline_policy
+from dqnlab.experiments.results import Key, Results
 from dqnlab.intervals import interval
-from dqnlab.measure.rollouts import Episode, Move, Policy, whole_episodes
+from dqnlab.measure.rollouts import Episode, Move
+from dqnlab.measure.scoring import Footing, PolicyMaker, are_alike, as_columns, baseline
 from dqnlab.run.progress import can_draw_bars
 from dqnlab.run.sources import Source
 
@@ -56,55 +54,47 @@ class Trace:
         return [[*header], *([row.get(name, "") for name in header] for row in self.rows)]
 
 
-def evaluate(
-    make: Callable[[int | None], Problem],  # from a time limit, or None for its usual one
-    agent: Callable[[Problem], Policy],
-    baselines: dict[str, Source],
-    count: int,
-    budget: float,
-    seed: int,
-    limit: int | None = None,
-) -> Report:
-    """Each policy gets an instance of its own, so one that moves through data starts alike."""
-    played, trace = dict[str, list[Episode]](), Trace()
+def evaluate(footing: Footing, agent: PolicyMaker, baselines: dict[str, Source]) -> Report:
+    trace = Trace()
 
-    def go_on(episode: Episode) -> bool:
+    def go_on(problem: Problem, episode: Episode) -> bool:
         trace.note(problem, episode.last)
         bar.update()
         return True
 
-    for name, rule in {AGENT: None, **baselines}.items():
-        with (
-            closing(make(limit)) as problem,
-            tqdm(desc=name, unit=" steps", leave=False, disable=not can_draw_bars()) as bar,
-        ):
-            policy = baseline_policy(problem, rule.name, seed) if rule else agent(problem)
-            played[name] = whole_episodes(problem, policy, count, seed, budget, go_on)
-        if not problem.known_limit and any(episode.cut for episode in played[name]):
-            # This policy can play for ever. Scores only compare if all are cut off alike.
-            return evaluate(make, agent, baselines, count, budget, seed, problem.limit)
-        count, budget = len(played[AGENT]), math.inf
-    return _report(played, trace, problem.limit)
+    footing.go_on = go_on
+    rules = {name: baseline(rule.name, footing.seed) for name, rule in baselines.items()}
+    with tqdm(unit=" steps", leave=False, disable=not can_draw_bars()) as bar:
+        return _report(footing.score({AGENT: agent, **rules}), trace)
 
 
-def _report(played: dict[str, list[Episode]], trace: Trace, limit: int) -> Report:
+def _report(played: dict[str, list[Episode]], trace: Trace) -> Report:
+    by_policy = {name: as_columns(episodes) for name, episodes in played.items()}
     results = Results(
         {
-            Key(name, number): with_measures(episode.total, episode.measures)
-            for name, episodes in played.items()
-            for number, episode in enumerate(episodes, 1)
+            Key(name, i + 1): {metric: float(values[i]) for metric, values in columns.items()}
+            for name, columns in by_policy.items()
+            for i in range(len(played[name]))
         }
     )
     table = Table(["policy"], results.metrics)
     table.add(results)
     columns, lines, differences = [results[metric] for metric in results.metrics], [], {}
     for name in results.arms[1:]:
-        gaps = [x[AGENT] - x[name] for x in columns]
+        with np.errstate(invalid="ignore"):  # a measure may be infinite for both
+            gaps = [x[AGENT] - x[name] for x in columns]
         table.rows.append(([f"{AGENT} minus {name}"], list(map(interval, gaps))))
         lines.append(verdicts.on_episodes(name, gaps[0]))
         differences[name] = interval(gaps[0])._asdict()
-    if cut := sum(episode.cut for episodes in played.values() for episode in episodes):
-        lines.append(f"{cut} episodes were cut off at {limit:,} steps.")
+    if cut := [len(x.rewards) for episodes in played.values() for x in episodes if x.cut]:
+        lines.append(f"{len(cut)} episodes were cut off at {min(cut):,} steps.")
+    if are_alike(played[AGENT]):
+        lines.append(
+            "The agent plays one episode again and again, so its numbers have no interval."
+        )
+    lines += verdicts.on_gaps(
+        [x for x in results.metrics if np.isnan([*results[x].values()]).any()]
+    )
 
     verdict = "\n".join(lines)
     scores = [row[:-1] for row in results.rows("episode", "policy")]  # none has an error

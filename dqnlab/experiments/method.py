@@ -5,6 +5,7 @@ from pathlib import Path
 import dqnlab
 from dqnlab.envs.loading import split
 from dqnlab.experiments.plan import Cell, Plan
+from dqnlab.experiments.verdicts import THE_TEST
 from dqnlab.run import folder
 from dqnlab.settings.lessons import Values
 from dqnlab.settings.valid import Role
@@ -46,9 +47,11 @@ def method(plan: Plan, seeds: list[int], episodes: list[int], cut_at: int | None
         "The last agent of a run was kept, unless the best-tested one beat it on new episodes.",
         f"A run's score is its mean total reward over {count} further episodes{cut}, "
         "with no exploration.",
-        f"The baselines ({', '.join(plan.baselines)}) played episodes from the same seeds.",
-        "Intervals are Student's 95% intervals over seeds. Differences were tested with two-sided "
-        "paired t-tests, under Holm's correction for all pairs at the 5% level.",
+        f"On each seed, the agents and the baselines ({', '.join(plan.baselines)}) played the same "
+        "episodes, each on a new instance of the problem.",
+        "Intervals are Student's 95% intervals over seeds.",
+        f"Differences were tested with {THE_TEST}.",
+        "Holm's correction was applied over all pairs, at the 5% level.",
     ]
     return " ".join(sentences)
 

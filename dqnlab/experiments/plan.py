@@ -1,7 +1,8 @@
 """The runs that an experiment needs: each arm, on each seed, at each varied value."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +13,18 @@ from tyro.conf import Suppress
 from dqnlab import archive, compat
 from dqnlab.archive import Json
 from dqnlab.envs import loading
+from dqnlab.envs.fingerprint import edit_since, of_code
+from dqnlab.envs.program import Texts, pinned
 from dqnlab.errors import InputError
 from dqnlab.experiments.results import Key
-from dqnlab.records import SETTINGS, SavedCell
+from dqnlab.measure.problems import warmed_up
+from dqnlab.measure.scoring import RANDOM
+from dqnlab.records import SETTINGS, Fingerprint, SavedCell
 from dqnlab.run.lesson import AnyLesson
-from dqnlab.run.sources import Source, as_saved, changed_since, sources_of
+from dqnlab.run.sources import Source, as_saved, as_typed, changed_since, sources_of
 from dqnlab.settings import flags, source, valid
-from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings.lessons import ProblemSettings, RunSettings
 from dqnlab.settings.valid import Incidental, Role, Values
-
-RANDOM = "random"  # the baseline that every study has
 
 
 @dataclass(kw_only=True)
@@ -73,6 +76,10 @@ class Plan:
     cells: dict[Cell, RunSettings]  # the settings of seed 0; seed n adds n to their seed
     seeds: range
     baselines: dict[str, Source] = field(default_factory=dict)  # the arms that only play a rule
+    # These are known after `look`.
+    texts: Texts = field(default_factory=dict)  # the user's code, as it was when we began
+    problems: dict[Cell, Fingerprint] = field(default_factory=dict)
+    rules: dict[str, str] = field(default_factory=dict)  # a hash of each baseline's code
 
     @classmethod
     def make(
@@ -86,13 +93,10 @@ class Plan:
         settle: Callable[[Values], RunSettings],  # from a cell's values to all its settings
     ) -> "Plan":
         cells = {
-            Cell(arm, value): settle({**given, **arms.get(arm, {}), **change})
+            Cell(arm, value): as_typed(settle({**given, **arms.get(arm, {}), **change}))
             for value, change in _variation(settings, lesson.settings, given).items()
             for arm in (*arms, *baselines)
         }
-        for cell, own in cells.items():  # a bad task is refused before any run
-            if cell.arm == RANDOM or not baselines:
-                lesson.judge(own).task.make(None).close()
         return cls(settings, lesson, cells, settings.seed_range(usual_seeds), baselines)
 
     @classmethod
@@ -110,12 +114,12 @@ class Plan:
         settings = settings.changed(seeds=settings.seeds or len(seeds))
         return cls(settings, lesson, cells, settings.seed_range(len(seeds)))
 
-    def add(self, more: "Plan") -> None:
-        """Take on its arms, and those of its baselines that are new."""
+    def add(self, more: "Plan", home: str | None) -> None:
+        """Take on its arms, and those of its baselines that are new. Their code runs in `home`."""
         self.baselines = more.baselines
         for cell, settings in more.cells.items():
             if cell.arm not in self.baselines or cell not in self.cells:
-                self.cells[cell] = settings
+                self.cells[cell] = settings.changed(home=home)
 
     @property
     def agents(self) -> list[str]:
@@ -138,47 +142,109 @@ class Plan:
     def sources(self) -> dict[Cell, dict[str, Source]]:
         return {cell: sources_of(settings) for cell, settings in self.cells.items()}
 
+    def look(self) -> None:
+        """Make each task once, to know it by. So a bad task or rule is refused before any run."""
+        seen: dict[object, Fingerprint] = {}
+        for cell, settings in self.cells.items():
+            if not isinstance(settings, ProblemSettings):
+                self.lesson.judge(settings).task.make(None).close()
+                continue
+            task = (
+                settings.env,
+                settings.env_args,
+                settings.n_actions,
+                settings.time_limit,
+                settings.seed,
+            )
+            self.problems[cell] = seen[task] = seen.get(task) or self._look_at(settings)
+
     def cells_to_save(self) -> list[SavedCell]:
         return [
-            SavedCell(arm=x.arm, value=x.value, file=self._fingerprint(x), settings=vars(settings))
+            SavedCell(
+                arm=x.arm,
+                value=x.value,
+                file=self._hash(x),
+                problem=self.problems.get(x),
+                settings=vars(settings),
+            )
             for x, settings in self.cells.items()
         ]
 
-    def require_to_include(self, saved: Json, path: Path) -> None:
-        """Runs that a folder holds already must all be among ours."""
-        kind = self.lesson.settings
-        cells, seeds = compat.saved_plan(saved, kind)
-        other_file = False
+    def require_to_include(self, saved: Json, begun: Collection[Cell], path: Path) -> None:
+        """The agents that a folder holds already must all be among ours, on the same problem.
+        `begun` has the cells that have a finished run. The others may change, or go."""
+        cells, seeds = compat.saved_plan(saved, self.lesson.settings)
         for found in cells:
             cell = Cell(found["arm"], found["value"])
-            if cell not in self.cells:
+            if cell in begun and cell not in self.cells:
                 raise InputError(f"{path} already holds other runs. Choose another --out.")
-            ours, theirs = self.cells[cell], kind.from_saved(found["settings"])
-            for name, old in changed_since(ours, vars(theirs)).items():
-                raise InputError(
-                    f"{path} already holds a run of {cell.arm} with {name}={old}, and not "
-                    f"{vars(ours)[name]}. Give the same flags as before, or another --out."
-                )
-            other_file |= found["file"] not in (None, self._fingerprint(cell))
-        first = next(iter(self.sources.values())).values()
-        if other_file or compat.has_other_file(saved, b"".join(x.contents for x in first)):
-            raise InputError(
-                f"A file of yours has changed since {path} was made, so its runs no longer "
-                "compare. Restore the file, or choose another --out."
-            )
+            if cell in begun and cell.arm not in self.baselines:
+                self._require_the_same(cell, found, path)
+                if edit := self._edit_since(cell, found, saved):
+                    raise InputError(
+                        f"Since {path} was made, {edit}, so its runs no longer compare. Put it "
+                        "back as it was, or choose another --out."
+                    )
         if not set(seeds) <= set(self.seeds):
             raise InputError(
                 f"{path} already has the seeds {seeds[0]} to {seeds[-1]}, and none can be left "
                 "out. Give more --seeds, or another --out."
             )
 
-    def _fingerprint(self, cell: Cell) -> str:
-        """It changes when the user's maze, problem or rule is edited."""
-        found = hashlib.sha256(b"".join(x.used_part for x in self.sources[cell].values()))
-        if self.baselines:
-            rule = self.baselines.get(cell.arm, self.baselines[RANDOM])
-            found = hashlib.sha256(found.hexdigest().encode() + rule.used_part)
-        return found.hexdigest()
+    def stale_baselines(self, saved: Json) -> set[Cell]:
+        """Those whose code or problem is not as it was. They are quick to play again."""
+        cells, _ = compat.saved_plan(saved, self.lesson.settings)
+        now = {
+            Cell(x["arm"], x["value"]): x
+            for x in self.cells_to_save()
+            if x["arm"] in self.baselines
+        }
+        then = {Cell(x["arm"], x["value"]): x for x in cells}
+        return {
+            cell
+            for cell in now.keys() & then.keys()
+            if now[cell]["file"] != then[cell]["file"]
+            or self._edit_since(cell, {**then[cell], "file": None}, saved)
+            or changed_since(self.cells[cell], then[cell]["settings"])
+        }
+
+    def _require_the_same(self, cell: Cell, found: SavedCell, path: Path) -> None:
+        ours, theirs = self.cells[cell], self.lesson.settings.from_saved(found["settings"])
+        for name, old in changed_since(ours, vars(theirs)).items():
+            raise InputError(
+                f"{path} already holds a run of {cell.arm} with {name}={old}, and not "
+                f"{vars(ours)[name]}. Give the same flags as before, or another --out."
+            )
+
+    def _edit_since(self, cell: Cell, found: SavedCell, saved: Json) -> str | None:
+        settings = self.cells[cell]
+        if found["problem"] and isinstance(settings, ProblemSettings):
+            return edit_since(
+                found["problem"], self.problems[cell], lambda: self._look_at(settings)
+            )
+        is_first = cell == next(iter(self.cells))
+        contents = b"".join(x.contents for x in self.sources[cell].values())
+        return (
+            "a file of yours has changed"
+            if compat.has_other_file(saved, found, contents, is_first)
+            else None
+        )
+
+    def _look_at(self, settings: ProblemSettings) -> Fingerprint:
+        with pinned(self.texts), closing(warmed_up(settings)) as problem:
+            program, found = problem.program, problem.fingerprint()
+            rules = {name: x.name for name, x in self.baselines.items() if name != RANDOM}
+            for rule in rules.values():
+                loading.find(program, rule)
+        texts = [program.texts[file] for file in program.files]
+        self.rules = {name: of_code(texts, name) for name in rules}
+        self.texts |= program.texts
+        return found
+
+    def _hash(self, cell: Cell) -> str | None:
+        if cell in self.problems:
+            return self.rules.get(cell.arm)
+        return hashlib.sha256(b"".join(x.contents for x in self.sources[cell].values())).hexdigest()
 
 
 def setting_named(kind: type[RunSettings], word: str) -> str:
@@ -194,10 +260,8 @@ def setting_named(kind: type[RunSettings], word: str) -> str:
 def baselines_by_name(rules: Sequence[str], taken: Sequence[str]) -> dict[str, Source]:
     """Random play, and rules that the user trusts. `taken` are the names of the other policies."""
     named = {RANDOM: Source(RANDOM)}
-    loading.forget_files()
     for rule in dict.fromkeys(rules):
         if rule != RANDOM:
-            loading.find(rule)
             name = loading.split(rule)[1]
             if name in (*named, *taken):
                 raise InputError(f"Two policies are named {name!r}. Rename the function in {rule}.")

@@ -71,7 +71,7 @@ class Table:
         header = [f"{name}{end}" for name in self.measures for end in ("", " low", " high")]
         rows: list[list[object]] = [[*self.labels, *header]]
         for names, cells in self.rows:
-            rows.append([*names, *(float(x) if math.isfinite(x) else "" for c in cells for x in c)])
+            rows.append([*names, *(float(x) for cell in cells for x in _shown(cell))])
         return {"table.csv": rows, "table.md": self.markdown(), "table.tex": self.latex()}
 
     def __str__(self) -> str:
@@ -104,15 +104,28 @@ class Table:
 
     def _cells(self, escape: Callable[[str], str], both: str, alone: str) -> list[list[str]]:
         def number(cell: Interval) -> str:
-            half = cell.high - cell.mean
-            if not half > 1e-9 * abs(cell.mean):  # one seed, or no spread
-                mean = np.format_float_positional(cell.mean, 6, fractional=False, trim="-")
-                return alone.format(mean) if math.isnan(half) else both.format(mean, 0)
+            half = _shown(cell).high - cell.mean
+            if not math.isfinite(cell.mean):
+                return (
+                    "-"
+                    if math.isnan(cell.mean)
+                    else alone.format(cell.mean).replace("inf$", r"\infty$")
+                )
+            if math.isnan(half):
+                return alone.format(
+                    np.format_float_positional(cell.mean, 6, fractional=False, trim="-")
+                )
             digits = max(1 - math.floor(math.log10(half)), 0)  # two that count, in the margin
             return both.format(f"{cell.mean:z.{digits}f}", f"{half:.{digits}f}")
 
         header = [*map(escape, [*self.labels, *self.measures])]
         return [header, *([*map(escape, names), *map(number, cells)] for names, cells in self.rows)]
+
+
+def _shown(cell: Interval) -> Interval:
+    """Numbers with no spread tell nothing of chance, so they get no interval."""
+    has_spread = cell.high - cell.mean > 1e-9 * abs(cell.mean)
+    return cell if has_spread else Interval(cell.mean, math.nan, math.nan)
 
 
 def _one_line(name: str) -> str:

@@ -1,6 +1,7 @@
 """An experiment's numbers: each metric, by arm, varied value and seed."""
 
 import copy
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,9 +9,9 @@ import numpy as np
 
 from dqnlab.archive import Json
 from dqnlab.errors import InputError
+from dqnlab.measure.scoring import OWN_REWARD
 
 ByArm = dict[str, np.ndarray]  # a number, or a curve, for each seed
-OWN_REWARD = "info.reward"  # the metric of a user's measure that is named `reward` too
 
 
 class Key(NamedTuple):
@@ -25,32 +26,39 @@ class Key(NamedTuple):
 
 
 class Results:
-    """`results["score"]["natural"]` has a number for each seed, averaged over the varied values."""
+    """`results["score"]["natural"]` has a number for each seed, averaged over the varied values.
+    It is NaN if the run failed, or never gave that measure."""
 
     def __init__(
         self,
         runs: Mapping[Key, Mapping[str, float] | str],  # each one's metrics, or its error
         varied: str | None = None,
+        in_pairs: bool = False,  # then a seed is only of use whole
     ) -> None:
         self.runs, self.varied = runs, varied
         self.errors = {key: x for key, x in runs.items() if isinstance(x, str)}
         self.numbers = {key: x for key, x in runs.items() if not isinstance(x, str)}
         self.metrics = list(dict.fromkeys(name for x in self.numbers.values() for name in x))
-        self.arms = list(dict.fromkeys(key.arm for key in runs))
         self.values = list(dict.fromkeys(key.value for key in runs))
-        self.lost = sorted({key.seed for key in self.errors})  # a seed is only of use whole
+        self.lost = sorted({key.seed for key in self.errors if in_pairs})
         self.seeds = sorted({key.seed for key in runs} - set(self.lost))
-        if not self.seeds:
+        if not (self.seeds and self.numbers):
             raise InputError(f"Every seed failed. The first: {next(iter(self.errors.values()))}")
+
+    @property
+    def arms(self) -> list[str]:
+        """Those that have a finished run."""
+        finished = {key.arm for key in self.numbers if key.value in self.values}
+        return [arm for arm in dict.fromkeys(key.arm for key in self.runs) if arm in finished]
 
     def __getitem__(self, metric: str) -> ByArm:
         return {arm: x.mean(axis=1) for arm, x in self.by_value(metric).items()}
 
     def by_value(self, metric: str) -> ByArm:
-        """Each arm's [seeds, varied values]. A measure that a run never gave counts as 0."""
+        """Each arm's [seeds, varied values]."""
 
         def of_seed(arm: str, seed: int) -> list[float]:
-            return [self.numbers[Key(arm, seed, x)].get(metric, 0.0) for x in self.values]
+            return [self._number(Key(arm, seed, x), metric) for x in self.values]
 
         return {arm: np.array([of_seed(arm, seed) for seed in self.seeds]) for arm in self.arms}
 
@@ -61,7 +69,7 @@ class Results:
         return part
 
     def scores(self) -> Json:
-        """For summary.json, where the metrics are those of `with_measures`."""
+        """For summary.json, where the metrics are the reward, and then the user's measures."""
         measures = {"reward" if x == OWN_REWARD else x: self[x] for x in self.metrics[1:]}
         return {"score": self["reward"], "measures": measures}
 
@@ -81,13 +89,9 @@ class Results:
         """A header, and then each run's numbers or its error."""
         rows: list[list[object]] = [[seed_word, self.varied, arm_word, *self.metrics, "error"]]
         for key in self.runs:
-            numbers = self.numbers.get(key)
-            cells = [numbers.get(metric, 0.0) if numbers else "" for metric in self.metrics]
+            cells = [self._number(key, metric) for metric in self.metrics]
             rows.append([key.seed, key.value, key.arm, *cells, self.errors.get(key, "")])
         return rows if self.varied else [[seed, *others] for seed, _, *others in rows]
 
-
-def with_measures(reward: float, measures: Mapping[str, float]) -> dict[str, float]:
-    """The metrics of a run on a user's problem."""
-    own = {OWN_REWARD if name == "reward" else name: x for name, x in measures.items()}
-    return {"reward": reward, **own}
+    def _number(self, key: Key, metric: str) -> float:
+        return self.numbers.get(key, {}).get(metric, math.nan)

@@ -1,33 +1,23 @@
 """`dqnlab study`: several agents, held against random play and the user's rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-import numpy as np
-import scipy
 from tyro.conf import Positional
 
 from dqnlab.archive import Json
 from dqnlab.envs.loading import split
 from dqnlab.errors import InputError
-from dqnlab.experiments import verdicts
-from dqnlab.experiments.method import method
 from dqnlab.experiments.plan import (
-    RANDOM,
-    Cell,
     ExperimentSettings,
     Plan,
     baselines_by_name,
     setting_named,
 )
-from dqnlab.experiments.report import Files, Report, Table
-from dqnlab.experiments.results import Key, Results, with_measures
-from dqnlab.experiments.runner import Runs, file_name, runs_of
-from dqnlab.plots.experiments import draw_against, draw_learning
-from dqnlab.plots.figures import Drawing
-from dqnlab.records import Outcome
+from dqnlab.experiments.runner import file_name, runs_of
+from dqnlab.experiments.study_report import report
+from dqnlab.measure.scoring import RANDOM
 from dqnlab.run import folder
 from dqnlab.run.lesson import AnyLesson
 from dqnlab.run.sources import Source
@@ -43,7 +33,6 @@ ARMS: dict[str, Values] = {
     "prioritized": {**NATURAL, "prioritized": True},
     "default": {},
 }
-POINTS = 30  # on a learning curve
 
 
 @dataclass(kw_only=True)
@@ -68,18 +57,26 @@ class StudySettings(ExperimentSettings):
     steps: valid.Count | None = None
     """Training steps in each run."""
 
-    def after(self, before: "StudySettings", path: Path) -> "StudySettings":
-        """A study only grows: it keeps the arms, baselines and seeds that it had in that folder."""
-        arms = {_arm_name(arm): arm for arm in (*(before.arms or ARMS), *self.arms)}
-        rules = {split(rule)[1]: Source(rule) for rule in (*before.baseline, *self.baseline)}
+    def after(
+        self, before: "StudySettings", path: Path, keep: Collection[str] | None = None
+    ) -> "StudySettings":
+        """With the seeds, arms and baselines that it had there, or only those named in `keep`."""
+
+        def kept(names: Sequence[str], name_of: Callable[[str], str]) -> list[str]:
+            return [x for x in names if keep is None or name_of(x) in keep]
+
+        old_arms = kept(before.arms or [*ARMS], _arm_name) if self.arms else before.arms or ARMS
+        arms = {_arm_name(x): x for x in (*old_arms, *self.arms)}
+        old_rules = kept(before.baseline, lambda rule: split(rule)[1])
+        rules = {split(x)[1]: x for x in (*old_rules, *self.baseline)}
+        flag = "--baseline FILE.py:FUNCTION"
         return self.changed(
             arms=tuple(arms.values()),
-            baseline=tuple(x.found_in(path, "--baseline FILE.py:FUNCTION") for x in rules.values()),
+            baseline=tuple(
+                x if x in self.baseline else Source(x).found_in(path, flag) for x in rules.values()
+            ),
             seeds=self.seeds or before.seeds,
         )
-
-
-# ---------------------------------------------------------------------- the plan
 
 
 def plan_study(settings: StudySettings, lesson: AnyLesson, arms: Sequence[str]) -> Plan:
@@ -119,119 +116,17 @@ def _read_arms(
             raise InputError(
                 f"All arms share their seeds and their problem, so {name} cannot change those."
             )
-        if varied in own:
-            raise InputError(f"{varied} is being varied, so {name} cannot also set it.")
+        if varied in (ARMS.get(name) or own):
+            raise InputError(
+                f"{varied} is being varied, but the arm {name} sets it, so its name would be "
+                "false. Use --arms default, or arms of your own."
+            )
         arms[name] = ARMS.get(name) or {x: flags.read_value(kind, x, y) for x, y in own.items()}
     return arms
-
-
-# ---------------------------------------------------------------------- the report
 
 
 def run_study(plan: Plan) -> Json:
     """Make the runs that are missing, and report. Returns the summary."""
     with runs_of(plan) as runs:
         runs.train()
-        return _report(runs).publish(runs.path, plan.settings.show)
-
-
-def _report(runs: Runs) -> Report:
-    plan, outcomes = runs.plan, list(runs.finished.values())
-    results = runs.results(lambda _, found: with_measures(found.score, found.measures))
-    groups = [results.at(value) for value in results.values]
-    differences = verdicts.differences([group["reward"] for group in groups])
-    each, verdict = [], []
-    table = Table([plan.varied, "policy"] if plan.varied else ["policy"], results.metrics)
-    for value, group, found in zip(results.values, groups, differences, strict=True):
-        each.append({**group.scores(), "differences": [x.as_json() for x in found]})
-        lines = verdicts.on_scores(group["reward"], found)
-        if plan.varied:
-            lines = [f"With {plan.varied}={value}:", *(f"  {line}" for line in lines)]
-        verdict += lines
-        table.add(group, *([str(value)] if plan.varied else []))
-
-    cut_at = min((x.cut_at for x in outcomes if x.cut_at), default=None)
-    words = "\n".join(_with_caveats(verdict, results, outcomes, cut_at))
-    paragraph = method(plan, results.seeds, [x.scored_episodes for x in outcomes], cut_at)
-    summary = results.summary({**results.scores(), "verdict": words, "method": paragraph}, each)
-    files: Files = {"method.txt": f"{paragraph}\n", "seeds.csv": results.rows("seed", "policy")}
-    drawings = {**_against_values(plan, results), **_learning_curves(runs, results)}
-    return Report(
-        summary,
-        f"Means over {len(results.seeds)} seeds, with 95% intervals:\n\n{table}\n\n{words}",
-        {**table.files(), **files},
-        {f"{name}.{end}": draw for name, draw in drawings.items() for end in ("png", "pdf")},
-        dpi=300,
-    )
-
-
-def _with_caveats(
-    verdict: list[str], results: Results, outcomes: Sequence[Outcome], cut_at: int | None
-) -> Iterator[str]:
-    if cut_at and results.varied != "time_limit" and any(x.longest > cut_at for x in outcomes):
-        yield (
-            f"There is no verdict. Some policies can play for ever, and were cut off at {cut_at:,} "
-            "steps, while others played longer. Start a new study with a --time-limit."
-        )
-    else:
-        yield from verdict
-        if results.lost:
-            seeds = ", ".join(map(str, results.lost))
-            yield f"Failed seeds are left out for every policy: {seeds}."
-        if cut_at:
-            yield f"Some episodes were cut off at {cut_at:,} steps."
-    if not all(x.repeats for x in outcomes):
-        yield (
-            "One seed did not give the same episode twice. If the problem has random numbers that "
-            "--seed cannot reach, it does not repeat, and the pairing cancels no luck."
-        )
-
-
-def _against_values(plan: Plan, results: Results) -> dict[str, Drawing]:
-    drawings: dict[str, Drawing] = {}
-    for i, metric in enumerate(results.metrics if plan.varied else ()):
-        numbers, name = results.by_value(metric), file_name(f"vary-{metric[:60]}")
-        is_taken = name.casefold() in map(str.casefold, drawings)
-        drawings[f"{name}-{i}" if is_taken else name] = partial(
-            draw_against,
-            name=str(plan.varied).removeprefix("env."),
-            values=list(map(str, plan.values)),
-            arms={arm: numbers[arm] for arm in plan.agents},
-            baselines={rule: numbers[rule] for rule in plan.baselines},
-            label=f"{metric} of an episode",
-        )
-    return drawings
-
-
-def _learning_curves(runs: Runs, results: Results) -> dict[str, Drawing]:
-    plan, drawings = runs.plan, dict[str, Drawing]()
-    for value in plan.values:
-        found = {x: [runs.finished[Key(x, s, value)] for s in results.seeds] for x in plan.agents}
-        # Tests are fairer to compare with a baseline, but long episodes leave too few of them.
-        tested = all(len(run.tests["step"]) >= 5 for each in found.values() for run in each)
-        steps, curves = {}, {}
-        for arm, each in found.items():
-            steps[arm] = np.linspace(0, plan.cells[Cell(arm, value)].steps, POINTS + 1)[1:]
-            tables = [run.tests if tested else run.episodes for run in each]
-            curves[arm] = np.array([_curve(steps[arm], *table.values()) for table in tables])
-        scores = results.at(value)["reward"]
-        name = file_name(f"learning-{plan.varied}={value}") if plan.varied else "learning"
-        drawings[name] = partial(
-            draw_learning,
-            steps=steps,
-            arms=curves,
-            baselines={rule: scores[rule].mean() for rule in plan.baselines},
-            label="reward of a test episode" if tested else "reward of a training episode",
-        )
-    return drawings
-
-
-def _curve(ends: np.ndarray, steps: np.ndarray, rewards: np.ndarray) -> np.ndarray:
-    """The mean reward in each stretch of steps. A test may be only an episode or two, so each
-    stretch is averaged with its neighbours. One with no reward takes theirs."""
-    stretch = np.minimum(np.maximum(np.ceil(steps / ends[0] - 0.25) - 1, 0), len(ends) - 1)
-    filled = np.unique(stretch).astype(int)
-    means = [rewards[stretch == i].mean() for i in filled]
-    if not means:
-        return np.full(len(ends), np.nan)
-    return scipy.ndimage.uniform_filter1d(np.interp(ends, ends[filled], means), 3, mode="nearest")
+        return report(runs).publish(runs.path, plan.settings.show)

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +12,27 @@ from numpy.typing import ArrayLike
 
 from dqnlab.agent.update import Update
 from dqnlab.classroom.explain import Explainer
-from dqnlab.envs import loading
+from dqnlab.envs.fingerprint import edit_between
 from dqnlab.envs.problem import Problem
+from dqnlab.envs.program import Texts, pinned
 from dqnlab.errors import InputError
-from dqnlab.experiments.plan import RANDOM
 from dqnlab.log import Listener, Log
 from dqnlab.measure.judge import Test
-from dqnlab.measure.problems import ProblemJudge
-from dqnlab.measure.rollouts import Policy, at_random, by_rule, digest, greedy
-from dqnlab.records import Outcome
+from dqnlab.measure.problems import ProblemJudge, require_fit, usual_footing
+from dqnlab.measure.rollouts import Episode, Policy, greedy
+from dqnlab.measure.scoring import as_columns, baseline
+from dqnlab.records import AGENT, Fingerprint, Outcome, SavedAgent
 from dqnlab.run.checkpoint import set_by_hand
 from dqnlab.run.keeping import choose_and_score
-from dqnlab.run.lesson import AnyLesson
+from dqnlab.run.lesson import AnyLesson, made_by
 from dqnlab.run.recorder import Recorder
-from dqnlab.run.sources import Source
+from dqnlab.run.sources import Source, unpack, within
 from dqnlab.settings.lessons import ProblemSettings, RunSettings
 
 # Both rules are asked about one update in this many. A prime, so as not to beat with the replaces.
 SAMPLE_EVERY = 41
+POINTS = 15  # on a learning curve
+Check = Callable[[], None]  # it raises KeyboardInterrupt if the user has asked to stop
 Files = dict[str, bytes]  # those of a run's folder, by name
 
 
@@ -37,41 +41,73 @@ class Trial:
     lesson: AnyLesson
     settings: RunSettings
     sources: dict[str, Source]  # by the setting that names each
+    texts: Texts  # the user's code, as it was when the experiment began
+    problem: Fingerprint | None  # and the problem
+    made_by: str  # and our own code
     rule: Source | None  # a baseline plays this, and trains nothing
     keeps_agent: bool  # then it leaves a run's folder. Otherwise it follows Q and the truth
+    trained: bytes = b""  # an agent's file, which is only scored again
 
-    def run(self, explain: bool = False) -> tuple[Outcome, Files]:
-        with tempfile.TemporaryDirectory() as name:
+    def run(self, explain: bool = False, check: Check = lambda: None) -> tuple[Outcome, Files]:
+        """`check` is called wherever it is safe to stop."""
+        if made_by(self.lesson.train, self.lesson.agent) != self.made_by:
+            raise InputError("The worker has another dqnlab or RL_brain.py than this command has.")
+        with tempfile.TemporaryDirectory() as name, pinned(self.texts):
             scratch, out = Path(name), Path(name, "run")
-            places = {setting: x.unpacked(scratch) for setting, x in self.sources.items()}
-            with closing(Log(self.settings.changed(out=out, **places))) as log:
-                log.listeners += [AsPlanned(log), *([Explainer(log)] if explain else [])]
-                if self.rule:
-                    rule, seed = self.rule.unpacked(scratch), log.settings.seeds.score
-                    outcome = _score_afresh(log, lambda x: baseline_policy(x, rule, seed))
-                else:
-                    outcome = self._record(log) if self.keeps_agent else self._follow(log)
+            settings = self._unpacked(scratch).changed(out=out)
+            if self.rule or self.trained:
+                return self._only_score(settings, scratch, check), {}
+            with closing(Log(settings)) as log:
+                log.listeners.append(AsPlanned(log, self.problem, check))
+                log.listeners += [Explainer(log)] if explain else []
+                outcome = self._record(log) if self.keeps_agent else self._follow(log)
+            outcome.made_by = self.made_by
             return outcome, {file.name: file.read_bytes() for file in out.glob("[!.]*")}
+
+    def _unpacked(self, scratch: Path) -> RunSettings:
+        """On another machine, the user's files are written to `scratch`."""
+        unpack(self.texts, scratch)
+        places = {setting: x.unpacked(scratch) for setting, x in self.sources.items()}
+        if (home := vars(self.settings).get("home")) and not Path(home).exists():
+            places["home"] = str(within(scratch, home))
+        return self.settings.changed(**places)
 
     def _train(self, log: Log) -> None:
         self.lesson.train(log.settings, log)
         if log.stopped:
             raise KeyboardInterrupt
 
+    def _only_score(self, settings: RunSettings, scratch: Path, check: Check) -> Outcome:
+        assert isinstance(settings, ProblemSettings)
+        footing = usual_footing(settings)
+
+        def go_on(problem: Problem, episode: Episode) -> bool:
+            check()
+            return True
+
+        def policy_on(problem: Problem) -> Policy:
+            require_unedited(self.problem, problem.fingerprint())
+            if self.rule:
+                return baseline(self.rule.unpacked(scratch), footing.seed)(problem)
+            (scratch / AGENT).write_bytes(self.trained)
+            agent = self.lesson.agent.load(scratch / AGENT)
+            require_fit(problem, settings.env, agent.present_keywords())
+            return greedy(agent)
+
+        footing.go_on = go_on
+        return _outcome(Test.of(footing.score({0: policy_on})[0]))
+
     def _record(self, log: Log) -> Outcome:
         with closing(Recorder(log, self.lesson, checkpoints=False)) as recorder:
-            log.listeners.append(recorder)
+            log.listeners += [recorder, snapshots := Snapshots(log)]
             self._train(log)
-            agent, score, summary = recorder.score()
+            _, score, summary = recorder.score()
             recorder.finish(summary)
-        assert isinstance(log.judge, ProblemJudge)
-        problem, episodes = log.judge.problem, log.curves["episodes"]
-        outcome = _outcome(problem, score)
-        if not problem.repeats:  # it may have moved on through its data, unlike a baseline's
-            log.close()
-            outcome = _score_afresh(log, lambda _: greedy(agent))
-        outcome.repeats, outcome.tests = problem.repeats, log.curves["tests"]
-        outcome.episodes = {name: episodes[name] for name in ("step", "reward")}
+        assert summary.problem
+        outcome = _outcome(score)
+        outcome.reproducible, outcome.findings = summary.problem.reproducible, summary.findings
+        outcome.curve_steps, outcome.agent_step = snapshots.steps, summary.agent_step
+        outcome.curve = snapshots.play(len(score.totals))
         return outcome
 
     def _follow(self, log: Log) -> Outcome:
@@ -101,40 +137,71 @@ class Trial:
         )
 
 
-def baseline_policy(problem: Problem, rule: str, seed: int) -> Policy:
-    """Call it after the problem is made, so that a rule in the same file shares its variables."""
-    if rule == RANDOM:
-        return at_random(problem.actions.n, seed)
-    return by_rule(problem, loading.find(rule), loading.split(rule)[1])
-
-
-def _score_afresh(log: Log, make_policy: Callable[[Problem], Policy]) -> Outcome:
-    """On a new instance of the problem, as a run's own agent is scored."""
-    assert isinstance(log.settings, ProblemSettings)
-    problem = log.keep_open(Problem(log.settings))
-    return _outcome(problem, ProblemJudge(log.settings).score_policy(problem, make_policy(problem)))
-
-
-def _outcome(problem: Problem, score: Test) -> Outcome:
-    found = digest(problem, score.episodes)
+def _outcome(score: Test) -> Outcome:
     return Outcome(
         score=score.totals.mean(),
-        measures=found.measures,
-        scored_episodes=len(score.episodes),
+        scores=as_columns(score.episodes),
         longest=max(len(episode.rewards) for episode in score.episodes),
-        cut_at=found.cut_at,
+        cut_at=min((len(x.rewards) for x in score.episodes if x.cut), default=None),
+        all_alike=score.all_alike,
     )
+
+
+def require_unedited(planned: Fingerprint | None, now: Fingerprint | None) -> None:
+    if planned and now and (edit := edit_between(planned, now)):
+        raise InputError(f"Since the first run began, {edit}. Put it back, and resume.")
 
 
 class AsPlanned(Listener):
     """Refuses an agent that lacks its arm's settings, since the arm's name would be false."""
 
+    def __init__(self, log: Log, problem: Fingerprint | None, check: Check) -> None:
+        super().__init__(log)
+        self.problem, self.check = problem, check
+
     def on_start(self) -> None:
+        require_unedited(self.problem, self.log.judge.fingerprint())
         if by_hand := set_by_hand(self.log.settings, self.log.agent):
             raise InputError(
                 f"The lesson sets {', '.join(by_hand)} on its agent by itself, so no arm can "
                 "choose that. Write it in the script's Settings instead."
             )
+
+    def on_turn_end(self) -> None:
+        self.check()
+
+    def on_measuring(self) -> None:
+        self.check()
+
+
+class Snapshots(Listener):
+    """Keeps the agent as it is at each point of a learning curve. They play after training, so
+    that the curve stands on the footing of the final score, and of the baselines."""
+
+    def on_start(self) -> None:
+        settings = self.log.settings
+        self.steps = np.linspace(0, settings.planned_steps or settings.steps, POINTS + 1)[1:]
+        self._due, self._states = self.steps.tolist(), list[SavedAgent]()
+
+    def on_turn_end(self) -> None:
+        while self._due and self.log.steps_done >= self._due[0]:
+            self._states.append(self.log.agent.get_state(memory=False))
+            del self._due[0]
+
+    def play(self, most: int) -> np.ndarray:
+        """[points, episodes] of rewards. A run that stopped early ends with its last agent."""
+        agent, judge = self.log.agent, self.log.judge
+        assert isinstance(judge, ProblemJudge)
+        states = self._states + [agent.get_state(memory=False)] * len(self._due)
+
+        def policy_of(state: SavedAgent, problem: Problem) -> Policy:
+            agent.set_weights(state)
+            return greedy(agent)
+
+        footing = judge.footing()
+        footing.count, footing.budget, footing.fewest = most, footing.budget / POINTS, 1
+        played = footing.score({i: partial(policy_of, states[i]) for i in reversed(range(POINTS))})
+        return np.array([Test.of(played[i]).totals for i in range(POINTS)])
 
 
 class RuleSampler(Listener):

@@ -1,7 +1,7 @@
-"""What the seeds allow us to say. Every claim rests on `p_value`: a paired t-test."""
+"""What the seeds allow us to say. Every claim rests on `p_value`."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,10 @@ from dqnlab.experiments.results import ByArm
 from dqnlab.intervals import Interval, interval, paired
 
 LEVEL, POWER, MOST_SEEDS = 0.05, 0.8, 1_000
+THE_TEST = (  # `p_value` in words
+    "two-sided paired t-tests. A gap that was exactly the same on all n seeds has no t, and was "
+    "given p = 2 x 0.25^n, the most that two equally good policies could give it by chance"
+)
 
 
 @dataclass
@@ -35,7 +39,7 @@ def differences(groups: Sequence[ByArm]) -> list[list[Difference]]:
     """Every pair of policies within each group. If none truly differ, the chance that any pair in
     any group is called clear is at most LEVEL."""
     pairs = [
-        (i, better, worse, np.subtract(scores[better], scores[worse], dtype=float))
+        (i, better, worse, _gaps(scores[better], scores[worse]))
         for i, scores in enumerate(groups)
         for better, worse in itertools.combinations(ranked(scores), 2)
     ]
@@ -48,8 +52,14 @@ def differences(groups: Sequence[ByArm]) -> list[list[Difference]]:
     return found
 
 
+def _gaps(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """On the seeds that both have."""
+    gaps = np.subtract(one, other, dtype=float)
+    return gaps[~np.isnan(gaps)]
+
+
 def ranked(scores: ByArm) -> list[str]:
-    return sorted(scores, key=lambda name: -float(np.mean(scores[name])))
+    return sorted(scores, key=lambda name: -float(np.nanmean(scores[name])))
 
 
 def holm(p: Sequence[float]) -> list[float]:
@@ -96,6 +106,9 @@ def on_scores(scores: ByArm, found: Sequence[Difference]) -> list[str]:
             continue
         if x.gap.low == x.gap.high == 0:
             lines.append(f"{x.better} and {x.worse} earn the same on every seed.")
+            continue
+        if np.isnan(x.gap.low):
+            lines.append(f"{x.better} and {x.worse} have fewer than two finished seeds in common.")
             continue
         needed = f"about {x.seeds_needed}" if x.seeds_needed else f"over {MOST_SEEDS:,}"
         lines.append(
@@ -146,6 +159,16 @@ def on_episodes(baseline: str, gaps: np.ndarray) -> str:
     gap = interval(gaps)
     if not gaps.any():
         return f"The agent and {baseline} earn the same in every episode."
+    size = f"{gap}" if np.ptp(gaps) > 1e-9 * abs(gap.mean) else f"{gap.mean:+.3g} in every episode"
     if is_clear(gaps):
-        return f"The agent earns {'more' if gap.mean > 0 else 'less'} than {baseline}: {gap}."
-    return f"We cannot tell the agent from {baseline}: {gap}."
+        return f"The agent earns {'more' if gap.mean > 0 else 'less'} than {baseline}: {size}."
+    return f"We cannot tell the agent from {baseline}: {size}."
+
+
+def on_gaps(measures: Collection[str]) -> list[str]:
+    """`measures` are those that some episode did not give."""
+    if not measures:
+        return []
+    return [
+        f"Some episodes gave no {', '.join(measures)}. Such a mean is over those that gave one."
+    ]

@@ -42,12 +42,12 @@ class Curves:
         return (*own, *measures)
 
     def in_order(self, measures: Mapping[str, float]) -> list[float]:
-        """An episode's measures, by column. A new one counts as 0 in earlier episodes."""
+        """An episode's measures, by column. One that an episode did not give is NaN."""
         for name in measures:
             if name not in self.measures and len(self.measures) < MOST_MEASURES:
                 self.measures.append(name)
-                self.rows["episodes"][:] = [(*row, 0.0) for row in self.rows["episodes"]]
-        return [measures.get(name, 0.0) for name in self.measures]
+                self.rows["episodes"][:] = [(*row, math.nan) for row in self.rows["episodes"]]
+        return [measures.get(name, math.nan) for name in self.measures]
 
     @property
     def episodes(self) -> int:

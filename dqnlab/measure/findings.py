@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from dqnlab.intervals import mean_and_error
 from dqnlab.measure.curves import Curves
+from dqnlab.measure.judge import Test
 from dqnlab.records import Summary
 from dqnlab.settings.lessons import RunSettings
 
@@ -17,6 +19,7 @@ class Evidence(NamedTuple):
     curves: Curves
     exploration: float  # at the end
     summary: Summary
+    score: Test
 
     @property
     def steps(self) -> int:
@@ -25,12 +28,16 @@ class Evidence(NamedTuple):
 
 def diagnose(run: Evidence) -> list[str]:
     unlearned = _goal_not_reached(run) or _no_reward(run)
-    findings = [_impossible_q(run), unlearned, _forgotten(run)]
+    like_random = None if unlearned or run.summary.solved else _like_random(run)
+    # If a problem keeps state, its rewards may drift whatever the agent does.
+    may_drift = like_random and run.summary.problem and not run.summary.problem.repeats
+    findings = [_impossible_q(run), unlearned, None if may_drift else _forgotten(run)]
     if not run.summary.solved:
         findings += [
-            None if unlearned else _like_random(run),
+            _stuck(run) or _short_sighted(run) or like_random,
+            _drowned(run),
             _still_exploring(run),
-            _improving(run),
+            None if may_drift else _improving(run),
         ]
     return [f"Finding: {finding}" for finding in findings if finding]
 
@@ -101,16 +108,73 @@ def _goal_not_reached(run: Evidence) -> str | None:
 def _like_random(run: Evidence) -> str | None:
     """The score is not clearly above random play's, and training shows no clear gain either."""
     score, random = run.summary.score, run.summary.random_score
-    error = np.hypot(*np.nan_to_num([run.summary.score_error, run.summary.random_error]))
+    if run.score.at_random:  # the same episodes, so their luck cancels out
+        _, error = mean_and_error(run.score.totals - Test.of(run.score.at_random).totals)
+    else:
+        own_error = 0 if run.summary.all_alike else run.summary.score_error
+        error = np.hypot(own_error, run.summary.random_error)
+    chance = f"chance alone can move the gap by {2 * error:.2g}"
+    if not error > 0:
+        unknown = "one episode cannot show how far chance moves the gap"
+        error, chance = 0, "the gap is the same in every episode" if error == 0 else unknown
     first, last = _rewards_between(run, 0, 0.1), _rewards_between(run, 0.7, 1)
     gained = _clearly_above(last, first) and last.mean() > random + run.summary.random_error
-    if score > random + 2 * error or (score > random - 2 * error and gained):
+    is_unsure = len(run.score.totals) < 30 and score > random - 2 * error  # then training may tell
+    if score > random + 2 * error or (is_unsure and gained):
         return None
     return (
         f"It is no better than random, as far as these episodes show: it scores {score:.4g}, "
-        f"random play scores {random:.4g}, and chance alone can move the gap by {2 * error:.2g}. "
+        f"random play scores {random:.4g}, and {chance}. "
         "Check that the observation shows what a good choice depends on, and that actions change "
         "the reward. Then try more --steps."
+    )
+
+
+def _stuck(run: Evidence) -> str | None:
+    """To stay put may be right, but not if it never ends and pays nothing, or random play wins."""
+    is_poor = run.summary.score < run.summary.random_score
+    ended_so = [x for x in run.score.episodes if x.stuck_for >= 10 and x.rewards[-1] <= 0]
+    could_move = any(x.stuck_for < len(x.rewards) for x in run.score.at_random)
+    stuck = [x for x in ended_so if could_move and (x.cut or is_poor)]
+    if not stuck:
+        return None
+    return (
+        f"It repeats one action that changes nothing. In {len(stuck)} of {len(run.score.episodes)} "
+        f"episodes it did so until the end, for up to {max(x.stuck_for for x in stuck):,} steps. A "
+        "greedy agent that sees the same thing does the same thing. If that action is blocked, add "
+        "a mask: a method action_masks() that returns True for each action that is allowed now."
+    )
+
+
+def _short_sighted(run: Evidence) -> str | None:
+    """Whenever random play earned more in all, the discount made that worth less."""
+    gamma, pairs = (
+        run.settings.reward_decay,
+        zip(run.score.episodes, run.score.at_random, strict=False),
+    )
+    lost = [(own, other) for own, other in pairs if other.total > own.total]
+    if len(lost) < max(2, len(run.score.episodes) / 5) or any(
+        b.discounted(gamma) >= a.discounted(gamma) for a, b in lost
+    ):
+        return None
+    length = max(len(other.rewards) for _, other in lost)
+    return (
+        f"The discount makes it prefer early rewards. Random play earned more in {len(lost)} of "
+        f"{len(run.score.episodes)} episodes, but at a discount of {gamma:g} each of those is "
+        f"worth less: a reward after {length:,} steps counts {gamma**length:.2g} times. "
+        f"Try --reward-decay 1 --n-step {length} --no-cut-returns."
+    )
+
+
+def _drowned(run: Evidence) -> str | None:
+    sizes = np.abs([r for x in (*run.score.episodes, *run.score.at_random) for r in x.rewards if r])
+    largest, kinds = -run.curves.reward_range[0], np.unique(sizes)
+    others = kinds[kinds < largest / 100]
+    if not len(others) or largest < 1e4 * others.max():
+        return None
+    return (
+        f"A penalty of {-largest:.3g} drowns the other rewards, which go up to {others.max():.3g}. "
+        "To forbid an action, give a mask, or a penalty of a few usual rewards."
     )
 
 

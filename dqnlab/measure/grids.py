@@ -70,6 +70,9 @@ class GridJudge(Judge):
             totals.append(total)
         return np.array(totals)
 
+    def score(self, agent: Agent) -> Test:
+        return super().score(agent)._replace(all_alike=self.grid.moves is not None)
+
     def random_scores(self, score: Test) -> np.ndarray:
         rng = np.random.default_rng(self.seeds.score)
         return self.model.play_at_random(self.start, self.time_limit, rng)

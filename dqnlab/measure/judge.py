@@ -12,7 +12,8 @@ from dqnlab.agent.interface import Agent, Player
 from dqnlab.envs.grids import START, Cell, Layout
 from dqnlab.envs.tasks import Task
 from dqnlab.measure.rollouts import Episode, true_values
-from dqnlab.records import Assessment, SavedJudge
+from dqnlab.measure.scoring import are_alike
+from dqnlab.records import Assessment, Fingerprint, SavedJudge
 from dqnlab.settings.lessons import RunSettings
 
 NEGLIGIBLE = 1e-3  # a rollout ends once the discount has fallen below this
@@ -50,10 +51,12 @@ class Test(NamedTuple):
 
     totals: np.ndarray
     episodes: Sequence[Episode] = ()
+    all_alike: bool = False  # they were one episode, which training met too
+    at_random: Sequence[Episode] = ()  # random play's, if it met the same episodes
 
     @classmethod
     def of(cls, episodes: Sequence[Episode]) -> "Test":
-        return cls(np.array([episode.total for episode in episodes]), episodes)
+        return cls(np.array([episode.total for episode in episodes]), episodes, are_alike(episodes))
 
     @property
     def mean(self) -> float:
@@ -101,9 +104,17 @@ class Judge(ABC):
         """The mean reward of test episodes."""
         return float(self.play(agent, self.scored_episodes, self.seeds.tests).mean())
 
-    def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> Test:
-        """It has no episodes if the budget for measuring allows none now."""
+    def test_if_affordable(self, agent: Agent, steps_done: int) -> Test:
+        """It has no totals if the budget for measuring allows none now."""
         return Test(self.play(agent, self.scored_episodes, self.seeds.tests))
+
+    def confirms(self, agent: Agent, mark: float) -> bool:
+        """Whether a test that passed the mark was more than luck."""
+        return True
+
+    def fingerprint(self) -> Fingerprint | None:
+        """Of a task that the user can edit."""
+        return None
 
     def play_off(self, last: Agent, best: Agent) -> tuple[bool, Test | None]:
         """Whether to keep the last agent in place of the one with the best test, and what the last

@@ -1,35 +1,35 @@
-"""Judging on a user's problem: on its one instance, between episodes, and within a budget."""
+"""Judging on a user's problem, within a budget. Tests are played between episodes on the instance
+that trains. Whatever compares policies is played on new ones, once that is closed."""
 
 import math
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 
 import numpy as np
 
 from dqnlab.agent.interface import Agent, Player
 from dqnlab.envs import loading
 from dqnlab.envs.problem import Problem
+from dqnlab.envs.program import pinned
 from dqnlab.envs.spaces import from_text
 from dqnlab.envs.tasks import Task
 from dqnlab.errors import InputError
-from dqnlab.intervals import mean_and_error
+from dqnlab.intervals import mean_and_error, mean_of_known
 from dqnlab.measure.judge import Judge, Test
-from dqnlab.measure.rollouts import (
-    Episode,
-    Policy,
-    digest,
-    greedy,
-    play_on,
-    whole_episodes,
-)
+from dqnlab.measure.rollouts import Episode, greedy, play_on
+from dqnlab.measure.scoring import OWN_REWARD, RANDOM, Footing, as_columns, baseline
 from dqnlab.measure.survey import sizes, survey
-from dqnlab.records import Assessment, Checkpoint, SavedJudge
+from dqnlab.records import Assessment, Checkpoint, Fingerprint, OwnEpisodes, SavedJudge
 from dqnlab.settings.lessons import ProblemSettings, Values
 
 
 class ProblemJudge(Judge):
     """Measuring may take a third as many steps as training. Tests get up to half of that. The
-    rest is kept for the end, to choose between the best-tested agent and the last one."""
+    rest is kept for the end, to choose between the best-tested agent and the last one. The final
+    score takes a quarter more, and so does random play's."""
 
     checks_between_episodes = True
+    settings: ProblemSettings
     sizes_and_scaling: Values  # keywords for the agent
 
     def __init__(
@@ -46,97 +46,174 @@ class ProblemJudge(Judge):
         file, name = loading.split(settings.env)  # a title leaves the folders out
         task = Task(
             " ".join([f"{file.name}:{name}" if file else name, *settings.env_args]),
-            lambda render_mode: Problem(settings, render_mode),
+            lambda render_mode: warmed_up(settings, render_mode),
             solved_at=spec.reward_threshold if spec and as_registered else None,
-            fingerprint=loading.fingerprint(settings.env),
         )
         super().__init__(task, settings)
         self.spent = 0  # steps, on tests
+        self.reproducible = True  # until a new instance plays otherwise than the first did
+        self._limit: int | None = None  # that the score's episodes were cut off at
+        self._known_by: Fingerprint | None = None
         if problem:
             self.problem = problem
             self._look(checkpoint)
 
     def _look(self, checkpoint: Checkpoint | None) -> None:
+        problem = self.problem
+        if not (checkpoint and checkpoint["env"] and checkpoint["judge"]):  # or its history has one
+            problem.warm_up()
+        self._known_by = checkpoint["task"] if checkpoint else problem.fingerprint()
         if checkpoint and (state := checkpoint["judge"]):
             self.survey, self.spent = state["survey"], state["spent"]
         else:
-            self.survey, self.sizes_and_scaling = survey(self.problem, self.settings.steps)
+            self.survey, self.sizes_and_scaling = survey(problem, self.settings.steps)
         self.description = self.survey["lines"]
         if checkpoint:
             saved = checkpoint["agent"]["keywords"]
-            require_fit(self.problem, self.task.name, saved)
+            require_fit(problem, self.task.name, saved)
             scaling = {name: saved[name] for name in ("input_mean", "input_std", "q_scale")}
-            self.sizes_and_scaling = {**sizes(self.problem), **scaling}
+            self.sizes_and_scaling = {**sizes(problem), **scaling}
+        elif self.settings.episodes:
+            self.settings.fit_to(self.settings.episodes * self.survey["length"])
+
+    def fingerprint(self) -> Fingerprint:
+        if self._known_by:
+            return self._known_by
+        with closing(warmed_up(self.settings)) as problem:
+            return problem.fingerprint()
 
     def get_state(self) -> SavedJudge:
         return {"survey": self.survey, "spent": self.spent}
+
+    # ------------------------------------------------------------------ while it trains
 
     def values(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
         """A problem has no probes. Only its tests show Q beside the truth."""
         return np.zeros(0), np.zeros(0)
 
-    def test_if_affordable(self, agent: Agent, steps_done: int, mark: float | None) -> Test:
-        allowed = min(steps_done // 6 - self.spent, self._left)
-        episodes = self._within(agent, self.seeds.tests, allowed)
-        if episodes and mark is not None and Test.of(episodes).mean > mark:  # it may be luck
-            episodes += self._within(agent, self.seeds.tests + len(episodes), self._left // 2)
-        return Test.of(episodes)
-
-    def play_off(self, last: Agent, best: Agent) -> tuple[bool, Test]:
-        """The best of many tests is too high by chance. So both agents play the same new episodes,
-        and the last one, which has learned the longest, wins unless the other is clearly ahead."""
-        theirs = self._within(best, self.seeds.probes, self._left // 2)
-        ours = self._within(last, self.seeds.probes, self._left, len(theirs))
-        leads = [a.total - b.total for a, b in zip(theirs, ours, strict=False)]
-        lead, error = np.nan_to_num(mean_and_error(leads))
-        return bool(lead <= 2 * error), Test.of(ours)
-
     def play(self, agent: Player, episodes: int, seed: int) -> np.ndarray:
-        return self.score_policy(self.problem, greedy(agent), episodes, seed).totals
+        return Test.of(self._between_episodes(agent, episodes, seed, math.inf)).totals
 
-    def score(self, agent: Agent) -> Test:
-        return self.score_policy(self.problem, greedy(agent))
+    def test(self, agent: Agent) -> float:
+        return float(self.play(agent, self.test_episodes, self.seeds.tests).mean())
 
-    def score_policy(
-        self, problem: Problem, policy: Policy, count: int | None = None, seed: int | None = None
-    ) -> Test:
-        """An agent and a baseline are scored alike, within half of the run's steps."""
-        count, seed = count or self.scored_episodes, self.seeds.score if seed is None else seed
-        budget = self.settings.steps // 2
-        return Test.of(
-            whole_episodes(problem, policy, count, seed, budget, lambda _: self.keep_going())
-        )
+    @property
+    def test_episodes(self) -> int:
+        """Every test has the same ones. If they would be under five, there are fewer tests."""
+        settings = self.settings
+        affordable = settings.steps // 6 // (self.problem.known_limit or self.survey["length"])
+        tests = max(settings.steps // (settings.test_every or settings.check_every), 1)
+        return min(max(affordable // tests, min(affordable // 10, 5), 1), 100)
 
-    def random_scores(self, score: Test) -> np.ndarray:
-        """From the first look. If no episode ended there, its pace is carried to a whole one."""
-        length = np.mean([len(episode.rewards) for episode in score.episodes])
-        return np.array(self.survey["scores"] or [self.survey["reward_a_step"] * length])
+    def test_if_affordable(self, agent: Agent, steps_done: int) -> Test:
+        count, length = self.test_episodes, max(self.survey["length"], self.problem.longest)
+        if count * length > min(steps_done // 6 - self.spent, self._left):
+            return Test.of([])
+        episodes = self._between_episodes(agent, count, self.seeds.tests, self._left // 2)
+        is_whole = len(episodes) == count and episodes[-1].finished
+        return Test.of(episodes) if is_whole else Test(np.zeros(0), episodes)
 
-    def assess(self, agent: Agent, score: Test, best_test: float) -> Assessment:
-        solved = super().assess(agent, score, best_test).solved
-        return Assessment(solved=solved, problem=digest(self.problem, score.episodes))
+    def confirms(self, agent: Agent, mark: float) -> bool:
+        seed = self.seeds.tests + self.test_episodes
+        episodes = self._between_episodes(agent, 100, seed, self._left // 2)
+        whole = [episode for episode in episodes if episode.finished]
+        return not whole or Test.of(whole).mean > mark
 
     @property
     def _left(self) -> int:
         return self.settings.steps // 3 - self.survey["steps"] - self.spent
 
-    def _within(self, agent: Agent, seed: int, allowed: int, most: int = 100) -> list[Episode]:
-        """Up to `most` episodes, each begun only if there are steps enough for a long one."""
-        problem, policy, episodes = self.problem, greedy(agent), list[Episode]()
-        end, longest = self.spent + allowed, problem.known_limit or problem.longest or problem.limit
+    def _between_episodes(self, agent: Player, count: int, seed: int, most: float) -> list[Episode]:
+        """If they need more steps than `most`, the last one is not finished."""
+        policy, episodes, end = greedy(agent), list[Episode](), self.spent + most
 
         def go_on(episode: Episode) -> bool:
             return self.spent + len(episode.rewards) < end and self.keep_going()
 
-        if problem.longest and longest > allowed > 10 * problem.longest:  # a limit is rarely met
-            longest = problem.longest
-        if longest <= allowed:
-            with problem.measuring():
-                while len(episodes) < most and self.spent + longest <= end and self.keep_going():
-                    problem.reset(seed=seed + len(episodes))
-                    episodes.append(play_on(problem, policy, go_on))
-                    self.spent += len(episodes[-1].rewards)
+        with self.problem.measuring():
+            while len(episodes) < count and go_on(Episode()):
+                self.problem.reset(seed=seed + len(episodes))
+                episodes.append(play_on(self.problem, policy, go_on))
+                self.spent += len(episodes[-1].rewards)
         return episodes
+
+    # ------------------------------------------------------------------ afterwards
+
+    def footing(self) -> Footing:
+        """That of the run's score. It ends the use of the instance that trained."""
+        self.problem.close()
+        footing = usual_footing(self.settings)
+        footing.make, footing.go_on = self._new_instance, lambda *_: self.keep_going()
+        footing.limit = self._limit or (self.problem.limit if self.problem.is_endless else None)
+        return footing
+
+    def play_off(self, last: Agent, best: Agent) -> tuple[bool, Test]:
+        """The best of many tests is too high by chance. So both agents play the same new episodes,
+        and the last one, which has learned the longest, wins unless the other is clearly ahead."""
+        footing = self.footing()
+        footing.seed, footing.budget, footing.fewest = self.seeds.probes, self._left // 2, 1
+        theirs, ours = footing.score(
+            {0: lambda _: greedy(best), 1: lambda _: greedy(last)}
+        ).values()
+        leads = [a.total - b.total for a, b in zip(theirs, ours, strict=True)]
+        lead, error = np.nan_to_num(mean_and_error(leads))
+        return bool(lead <= 2 * error), Test.of(ours)
+
+    def score(self, agent: Agent) -> Test:
+        policies = {"agent": lambda _: greedy(agent), RANDOM: baseline(RANDOM, self.seeds.score)}
+        footing = self.footing()
+        own, at_random = footing.score(policies).values()
+        self._limit = footing.limit
+        return Test.of(own)._replace(at_random=at_random)
+
+    def random_scores(self, score: Test) -> np.ndarray:
+        return Test.of(score.at_random).totals
+
+    def assess(self, agent: Agent, score: Test, best_test: float) -> Assessment:
+        columns = as_columns(score.episodes)
+        measures = {
+            "reward" if x == OWN_REWARD else x: y for x, y in columns.items() if x != "reward"
+        }
+        cut = [len(episode.rewards) for episode in score.episodes if episode.cut]
+        own = OwnEpisodes(
+            measures={name: mean_of_known(values) for name, values in measures.items()},
+            measured_episodes={name: int(np.sum(~np.isnan(x))) for name, x in measures.items()},
+            repeats=self.problem.repeats and self.reproducible,
+            reproducible=self.reproducible,
+            cut_episodes=len(cut),
+            cut_at=min(cut, default=None),
+        )
+        return Assessment(solved=super().assess(agent, score, best_test).solved, problem=own)
+
+    def _new_instance(self, limit: int | None) -> Problem:
+        """It runs the code that trained, and is read in the same way."""
+        with pinned(self.problem.program.texts):
+            problem = warmed_up(self.settings, limit=limit)
+        problem.observations = self.problem.observations
+        problem.longest = max(problem.longest, self.problem.longest)
+        self.reproducible &= problem.first_play == self.fingerprint()["play"]
+        return problem
+
+
+def warmed_up(
+    settings: ProblemSettings,
+    render_mode: str | None = None,
+    limit: int | None = None,
+    make: Callable[[], object] | None = None,
+) -> Problem:
+    problem = Problem(settings.changed(time_limit=limit or settings.time_limit), render_mode, make)
+    with ExitStack() as on_error:
+        on_error.callback(problem.close)
+        problem.warm_up()
+        on_error.pop_all()
+    return problem
+
+
+def usual_footing(settings: ProblemSettings) -> Footing:
+    def make(limit: int | None) -> Problem:
+        return warmed_up(settings, limit=limit)
+
+    return Footing(make, settings.seeds.score, ProblemJudge.scored_episodes, settings.steps // 4)
 
 
 def require_fit(problem: Problem, name: str, keywords: Values) -> None:

@@ -1,6 +1,7 @@
 """Playing episodes: one at a time in `moves`, or many side by side in `play_many`."""
 
 import inspect
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -8,13 +9,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dqnlab.agent.interface import Player
+from dqnlab.envs.actions import MASK_KEY
 from dqnlab.envs.adapter import Info
-from dqnlab.envs.loading import accepts, call
+from dqnlab.envs.loading import accepts
 from dqnlab.envs.problem import Problem
-from dqnlab.envs.spaces import MASK_KEY
 from dqnlab.envs.tasks import Env
 from dqnlab.errors import InputError
-from dqnlab.records import OwnEpisodes
 
 FEWEST_SCORED = 5  # episodes, however long they are
 Choice = tuple[int, np.ndarray | None]  # an action, and each action's Q if the policy has any
@@ -62,7 +62,8 @@ def by_rule(problem: Problem, rule: Callable[..., object], name: str) -> Policy:
     )
 
     def policy(features: np.ndarray, mask: np.ndarray | None) -> Choice:
-        chosen = call(rule, problem.seen, problem.env) if wants_env else call(rule, problem.seen)
+        given = (problem.seen, problem.env) if wants_env else (problem.seen,)
+        chosen = problem.call(rule, *given)
         try:
             action = problem.actions.number(chosen)
         except InputError as error:
@@ -103,10 +104,15 @@ class Episode:
     measures: dict[str, float] = field(default_factory=dict)
     finished: bool = False  # or else we gave it up
     cut: bool = False  # by us, at a time limit
+    checksum: int = 0  # of all that was seen and earned
+    stuck_for: int = 0  # its last moves that changed nothing that the policy sees
 
     @property
     def total(self) -> float:
         return sum(self.rewards)
+
+    def discounted(self, gamma: float) -> float:
+        return float(np.dot(self.rewards, gamma ** np.arange(len(self.rewards))))
 
 
 GoOn = Callable[[Episode], bool]  # it is asked before the first move, and after each
@@ -116,7 +122,11 @@ def play_on(problem: Problem, policy: Policy, go_on: GoOn) -> Episode:
     """Play from where the problem stands, until its episode is over or `go_on` says no."""
     episode = Episode()
     if not problem.over and go_on(episode):
+        seen = zlib.crc32(problem.latest[0].data)
         for move in moves(problem, policy, *problem.latest):
+            before, seen = seen, zlib.crc32(move.observation_.data)
+            episode.stuck_for = episode.stuck_for + 1 if seen == before else 0
+            episode.checksum = hash((episode.checksum, before, move.reward))
             episode.last = move
             episode.rewards.append(move.reward)
             if move.q is not None:
@@ -129,40 +139,6 @@ def play_on(problem: Problem, policy: Policy, go_on: GoOn) -> Episode:
     episode.last, episode.measures = None, dict(problem.measures)
     episode.finished, episode.cut = problem.over, problem.over and problem.was_cut
     return episode
-
-
-def whole_episodes(
-    problem: Problem,
-    policy: Policy,
-    count: int,
-    seed: int,
-    budget: float,
-    go_on: GoOn = lambda _: True,
-) -> list[Episode]:
-    """Every score on a user's problem is played here, whatever the policy: `count` episodes, or as
-    many as fit in the budget of steps, but at least a few."""
-    episodes, spent = list[Episode](), 0
-    if problem.age and not problem.length_is_known:  # see if the episode in progress ever ends
-        play_on(problem, policy, go_on)
-    while len(episodes) < count:
-        if len(episodes) >= FEWEST_SCORED and spent + spent / len(episodes) > budget:
-            break
-        problem.reset(seed=seed + len(episodes))
-        episode = play_on(problem, policy, go_on)
-        if not episode.finished:
-            break
-        if len(episode.rewards) <= problem.limit:  # or it has just shown itself to be endless
-            episodes.append(episode)
-            spent += len(episode.rewards)
-    return episodes
-
-
-def digest(problem: Problem, episodes: Sequence[Episode]) -> OwnEpisodes:
-    """Each of the user's measures, as the mean of its totals, and how the episodes were cut."""
-    names = dict.fromkeys(name for episode in episodes for name in episode.measures)
-    means = {x: float(np.mean([each.measures.get(x, 0.0) for each in episodes])) for x in names}
-    cut = sum(episode.cut for episode in episodes)
-    return OwnEpisodes(means, problem.repeats, cut, problem.limit if cut else None)
 
 
 def true_values(episodes: Sequence[Episode], gamma: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,14 @@
 """A first look at a problem, by playing a little at random."""
 
-import zlib
-
 import numpy as np
 
-from dqnlab.envs.problem import Problem
-from dqnlab.envs.spaces import MASK_KEY, Reading
+from dqnlab.envs.problem import ENDLESS_LIMIT, WARM_UP, Problem
+from dqnlab.envs.spaces import Reading
 from dqnlab.measure.rollouts import Choice, Episode, at_random, play_on
 from dqnlab.records import Survey
 from dqnlab.settings.lessons import Values
 
-MOST_STEPS, MOST_EPISODES, MOST_REPEATED = 2_000, 100, 200
+MOST_STEPS, MOST_EPISODES = 2_000, 100
 
 
 def survey(problem: Problem, training_steps: int) -> tuple[Survey, Values]:
@@ -18,35 +16,31 @@ def survey(problem: Problem, training_steps: int) -> tuple[Survey, Values]:
     most = min(MOST_STEPS, max(training_steps // 12, 20))
     choose = at_random(problem.actions.n, problem.training_seed)
     seen: list[np.ndarray] = []
-    first_steps: list[tuple[int, int]] = []  # each action, and the checksum of what it was shown
     episodes: list[Episode] = []
     spent = 0
 
     def policy(features: np.ndarray, mask: np.ndarray | None) -> Choice:
-        action, q = choose(features, mask)
         if len(seen) < (MOST_STEPS if features.ndim == 1 else 100):  # a few images tell enough
             seen.append(features)
-        if not episodes and len(first_steps) < min(MOST_REPEATED, most):
-            first_steps.append((action, zlib.crc32(features.data)))
-        return action, q
+        return choose(features, mask)
 
     def go_on(episode: Episode) -> bool:  # the first episode may take longer, to show its length
         return spent + len(episode.rewards) < (most if episodes else max(most, training_steps // 3))
 
+    problem.reset(seed=problem.training_seed)
     while spent < most and len(episodes) < MOST_EPISODES:
         if episodes:
             problem.reset()
         episodes.append(play_on(problem, policy, go_on))
         spent += len(episodes[-1].rewards)
-    problem.repeats = _repeats(problem, first_steps, episodes[0].rewards)
+    problem.repeats = problem.probe()[0] == problem.first_play
 
     rewards = np.concatenate([episode.rewards for episode in episodes])
-    whole = [x for x in episodes if x.finished and len(x.rewards) <= problem.limit]
-    lines = _describe(
-        problem, [len(episode.rewards) for episode in whole if not episode.cut], spent
+    lengths = [len(episode.rewards) for episode in episodes if episode.finished and not episode.cut]
+    length = round(np.mean(lengths)) if lengths else min(problem.limit, max(spent, ENDLESS_LIMIT))
+    found = Survey(
+        steps=spent + 2 * WARM_UP, length=length, lines=_describe(problem, lengths, spent)
     )
-    scores, steps = [episode.total for episode in whole], spent + len(first_steps)
-    found = Survey(steps=steps, scores=scores, reward_a_step=rewards.mean(), lines=lines)
     return found, {**sizes(problem), **_scaling(np.array(seen, float), rewards)}
 
 
@@ -60,23 +54,6 @@ def sizes(problem: Problem) -> Values:
         "image_dtype": image_dtype,
         "reading": reading,
     }
-
-
-def _repeats(problem: Problem, steps: list[tuple[int, int]], rewards: list[float]) -> bool:
-    """Whether the first episode begins the same again, from the same seed and actions."""
-    features, info = problem.reset(seed=problem.training_seed)
-    for (action, shown), reward in zip(steps, rewards, strict=False):
-        legal = info.get(MASK_KEY)
-        if (
-            problem.over
-            or zlib.crc32(features.data) != shown
-            or not (legal is None or legal[action])
-        ):
-            return False
-        features, again, _, _, info = problem.step(action)
-        if again != reward:
-            return False
-    return True
 
 
 def _describe(problem: Problem, lengths: list[int], steps: int) -> list[str]:
@@ -96,11 +73,12 @@ def _describe(problem: Problem, lengths: list[int], steps: int) -> list[str]:
         f"Episodes:    {length}",
         f"Masks:       {f'from {problem.mask_source}' if problem.mask_source else 'none'}",
     ]
+    if problem.program.stands_in_for_gym:
+        lines.append("Note:        gym is not installed, so Gymnasium stands in for it.")
     if not problem.repeats:
         lines.append(
-            "Note:        one seed gave two different episodes. That is fine if the problem keeps "
-            "state between episodes. But if it has random numbers that --seed cannot reach, it "
-            "does not repeat, and neither resuming nor pairing is exact."
+            "Note:        one seed gave different episodes, so the problem keeps state between "
+            "them, or has chance of its own. Each score is played on a new instance of it."
         )
     return lines
 
@@ -111,16 +89,42 @@ def _scaling(seen: np.ndarray, rewards: np.ndarray) -> Values:
 
 
 def _of_images(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    spread = max(seen.std(), np.abs(seen).max() / 16)  # a few bright pixels must not be huge
-    return seen.mean(), np.asarray(spread or 1.0)
+    """One scale for all planes, unless their units differ."""
+    axes = (0, 2, 3)
+    # A few bright pixels must not be huge.
+    spreads = np.maximum(
+        seen.std(axes), np.abs(seen - seen.mean(axes, keepdims=True)).max(axes) / 16
+    )
+    if spreads.any() and spreads.max() > 30 * spreads[spreads > 0].min():
+        spreads = np.where(spreads > 0, spreads, np.maximum(np.abs(seen).max(axes), 1))
+        return seen.mean(axes)[:, None, None], spreads[:, None, None]
+    return seen.mean(), np.asarray(max(seen.std(), np.abs(seen).max() / 16) or 1.0)
 
 
 def _of_vectors(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    flags = np.isin(seen, (0, 1)).all(axis=0)  # one-hot features need no scaling
+    mean, spread = np.transpose([_of_feature(_without_markers(values)) for values in seen.T])
+    return mean, spread
+
+
+def _of_feature(values: np.ndarray) -> tuple[float, float]:
+    if np.isin(values, (0, 1)).all():  # one-hot features need no scaling
+        return 0, 1
     # Random play covers less ground than good play will, so allow twice the spread it shows.
-    spread, size = 2 * seen.std(axis=0), np.abs(seen).max(axis=0)
-    spread = np.where(spread > 1e-6 * size, spread, size)  # of a feature that has not moved yet
-    return np.where(flags, 0, seen.mean(axis=0)), np.where(flags, 1, spread)
+    spread, size = 2 * values.std(), np.abs(values).max()
+    return values.mean(), spread if spread > 1e-9 * size else size  # it has not moved yet
+
+
+def _without_markers(values: np.ndarray) -> np.ndarray:
+    """Such as -9999 for a missing reading, or 1e6 for nothing in sight. They lie far from the
+    rest, and are of few kinds, or else rare. Each kind counts once, since it may be most of all."""
+    kinds = np.unique(values)
+    if len(kinds) < 3:
+        return values
+    middle = kinds[(len(kinds) - 1) // 2]
+    near = np.quantile(np.abs(kinds[kinds != middle] - middle), 0.25, method="lower")
+    is_far = np.abs(values - middle) > max(100 * near, 1e-9)
+    are_markers = len(np.unique(values[is_far])) <= 3 or is_far.mean() <= 0.1
+    return values[~is_far] if are_markers and near > 1e-12 else values
 
 
 def _of_rewards(rewards: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dqnlab.intervals import interval, paired
+from dqnlab.intervals import interval, mean_of_known, paired
 from dqnlab.palette import BLUE, COLOURS, ORANGE, amount
 from dqnlab.plots.curves import MARKERS
 from dqnlab.plots.figures import cost_axis, count_axis, shade_span, text
@@ -156,6 +156,7 @@ def draw_learning(
     steps: Mapping[str, np.ndarray],
     arms: Series,
     baselines: Mapping[str, float],
+    kept: Mapping[str, float],  # if some runs kept an earlier agent than their last
     label: str,
 ) -> None:
     axes, edges = figure.subplots(), []
@@ -163,15 +164,21 @@ def draw_learning(
     for i, (name, seeds) in enumerate(arms.items()):
         mean, low, high = interval(seeds)
         edges += [np.median(low), np.median(high)]
-        style: Style = _style(i) | {"markevery": (i % 5, 5)}
+        style: Style = _style(i) | {"markevery": (i % 3, 3)}
         axes.fill_between(steps[name], low, high, color=style["color"], alpha=shade, linewidth=0)
         axes.plot(steps[name], mean, label=text(name), **style)
+        if name in kept:
+            axes.plot(1.05 * steps[name][-1], kept[name], "*", color=style["color"], markersize=6)
+    if kept:
+        axes.plot([], [], "*", color="grey", label="kept agents, as in the table")
     # The first steps, with their wide intervals, would leave no room to see where the arms end.
     means = np.concatenate([x.mean(axis=0)[x.shape[1] // 8 :] for x in arms.values()])
     far = _far_off(baselines, means)
     for i, (name, level) in enumerate(baselines.items()):
         axes.axhline(level, label=text(name) + far.get(name, ""), **_baseline_style(i))
-    shown = np.array([*means, *edges, *(x for name, x in baselines.items() if name not in far)])
+    shown = np.array(
+        [*means, *edges, *kept.values(), *(x for name, x in baselines.items() if name not in far)]
+    )
     low, high = np.nanmin(shown), np.nanmax(shown)
     margin = 0.12 * (high - low) or 1
     axes.set_ylim(low - margin, high + margin)
@@ -186,7 +193,7 @@ def draw_against(
     """A measure against the setting that was varied."""
     axes, x = figure.subplots(), _positions(values)
     order = np.argsort(x)
-    far = _far_off(baselines, np.concatenate([seeds.ravel() for seeds in arms.values()]))
+    far = _far_off(baselines, np.ravel(list(arms.values())))
     for series, style in ((arms, _style), (baselines, _baseline_style)):
         for i, (policy, seeds) in enumerate(series.items()):
             mean, low, _ = interval(seeds[:, order] * (np.nan if policy in far else 1))
@@ -200,7 +207,9 @@ def draw_against(
 
 def _far_off(baselines: Mapping[str, ArrayLike], arms: np.ndarray) -> dict[str, str]:
     """A baseline so far away that it would flatten all else gets a note in the legend instead."""
-    levels = {name: float(np.mean(np.asarray(x))) for name, x in baselines.items()}
+    if np.isnan(arms).all():
+        return {}
+    levels = {name: mean_of_known(np.ravel(x)) for name, x in baselines.items()}
     low, high = np.nanmin(arms), np.nanmax(arms)
     room = 10 * max(high - low, 0.1 * max(abs(low), abs(high))) or np.inf
     return {

@@ -15,13 +15,14 @@ from dqnlab.settings.lessons import RunSettings
 from dqnlab.settings.valid import Role, Values
 
 
-def take(log: Log) -> Checkpoint:
+def take(log: Log, made_by: str) -> Checkpoint:
     """All that the loop needs to go on, if it is between two turns."""
     return {
         "agent": log.agent.get_state(memory=True),
         "env": log.env.get_state() if log.env else None,
         "judge": log.judge.get_state(),
-        "task": log.judge.task.fingerprint,
+        "task": log.judge.fingerprint(),
+        "made_by": made_by,
         "settings": {**vars(log.settings), "out": None},
         "tables": {name: np.array(rows, float) for name, rows in log.curves.rows.items()},
         "measures": log.curves.measures,
@@ -57,7 +58,7 @@ def restore(log: Log, saved: Checkpoint, edited: Collection[str]) -> None:
     log.began -= saved["seconds"]
 
 
-def find_edits(settings: RunSettings, saved: Checkpoint, fingerprint: str) -> dict[str, str]:
+def find_edits(settings: RunSettings, saved: Checkpoint) -> dict[str, str]:
     """Each changed setting, with the change in words. One that a run cannot take is refused."""
     edits = {}
     for name, old in changed_since(settings, saved["settings"]).items():
@@ -67,10 +68,8 @@ def find_edits(settings: RunSettings, saved: Checkpoint, fingerprint: str) -> di
                 f"In settings.json, {change}, but a run cannot change that once it has begun. Put "
                 "the old value back, or start a new run."
             )
-        if Role.of(name) is not Role.LENGTH:
+        if name != "steps":  # the summary has that
             edits[name] = change
-    if saved["task"] != fingerprint:
-        edits.setdefault("env", "the environment's file has changed")
     return edits
 
 

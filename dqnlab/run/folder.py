@@ -14,6 +14,7 @@ from dqnlab import archive, spreadsheets
 from dqnlab.errors import InputError
 from dqnlab.measure.curves import COLUMNS
 from dqnlab.records import AGENT, CHECKPOINT, MAZE, SETTINGS, SUMMARY, Columns
+from dqnlab.run.sources import signature
 from dqnlab.settings.valid import Values
 
 OUR_FILES = (  # as patterns. A folder that has one of them is not written to
@@ -74,7 +75,7 @@ def versions() -> dict[str, str]:
 
 def write_settings(path: Path, lesson: str, values: Values) -> None:
     header = {"format": archive.FORMAT, "lesson": lesson, "versions": versions()}
-    archive.write_json(path / SETTINGS, {**header, **values})
+    archive.write_json(path / SETTINGS, {**header, **signature(path), **values})
 
 
 def forget_summary(path: Path) -> None:

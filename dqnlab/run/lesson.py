@@ -1,10 +1,18 @@
 """All that dqnlab knows of a lesson. Each script ends by making one of these."""
 
-from collections.abc import Callable
+import functools
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import dqnlab
 from dqnlab.agent.interface import Agent
+from dqnlab.envs import loading
+from dqnlab.envs.fingerprint import of_code
 from dqnlab.log import Log
 from dqnlab.measure.judge import Judge
 from dqnlab.settings.lessons import RunSettings
@@ -32,3 +40,30 @@ class Lesson(Generic[S]):
 
 
 AnyLesson = Lesson[Any]  # a lesson with any kind of settings
+
+
+@functools.cache
+def made_by(train: Callable[..., Agent], agent: type[Agent]) -> str:
+    """Our release, and a hash of a loop and an agent's class, as this process has them."""
+    texts = [file.read_bytes() for file in _files_of(agent) if file.is_file()]
+    with suppress(OSError):  # it was typed at a prompt
+        texts.append(textwrap.dedent(inspect.getsource(train)).encode())
+    return f"{dqnlab.__version__} {of_code(texts)[:16]}"
+
+
+def idle_files(lesson: AnyLesson, settings: RunSettings) -> Iterator[str]:
+    """A line on each RL_brain.py that lies where the user may think that it is used."""
+    problem, _ = loading.split(vars(settings).get("env", ""))
+    for folder in {Path.cwd(), problem.parent if problem else Path.cwd()}:
+        file, used = folder / "RL_brain.py", _files_of(lesson.agent)
+        if used and file.is_file() and file.resolve() not in used:
+            yield (
+                f"{file} is not used. To train with it, copy dqnlab's {lesson.train.__module__}.py "
+                "beside it, and run that with python."
+            )
+
+
+def _files_of(agent: type[Agent]) -> set[Path]:
+    classes = [kind for kind in agent.__mro__ if not kind.__module__.startswith("dqnlab.")]
+    methods = [x for kind in classes for x in vars(kind).values() if inspect.isfunction(x)]
+    return {Path(method.__code__.co_filename).resolve() for method in methods}

@@ -52,16 +52,23 @@ class LakeSettings(TableSettings):
 
     test_episodes: Learning[valid.Whole] = 0
     """Greedy test episodes to play after every update, as the book does."""
-    stop_above: valid.Number = 0.8
-    """Stop when those episodes average more than this. Passing 0.80 takes luck."""
+    stop_above: valid.Number | None = None
+    """Stop when those episodes average more than this. If there are any, it is 0.8, which takes
+    luck to pass."""
 
     check_every = 2_000
     checkpoint_every = 50_000
 
     @classmethod
+    def defaults_for(cls, given: Values) -> Values:
+        lines = cls.script_lines()
+        is_tested = {**lines, **given}.get("test_episodes")
+        return {"stop_above": lines.get("stop_above", 0.8)} if is_tested else {}
+
+    @classmethod
     def for_lesson(cls) -> Values:
         return dict(
-            without_stop=dict(stop_above=1.0),
+            without_stop=dict(stop_above=None),
             without_tests=dict(test_episodes=0),
             comparison_steps=60_000,
             comparison="--task frozenlake",

@@ -9,6 +9,7 @@ from dqnlab.agent.tf1 import describe_device
 from dqnlab.log import Listener
 from dqnlab.measure.curves import Row
 from dqnlab.palette import amount
+from dqnlab.run.lesson import idle_files
 from dqnlab.run.recorder import Recorder
 from dqnlab.settings.flags import as_words
 
@@ -77,7 +78,8 @@ class Progress(Listener):
         now, lines = vars(log.settings), log.settings.script_lines()
         if others := [f"{x} {as_words(now[x]) or 'None'}" for x in lines if now[x] != lines[x]]:
             yield f"  In place of the script's values: {', '.join(others)}"
-        yield from (f"  {line}" for line in (*log.judge.description, *log.notes))
+        idle = idle_files(self.recorder.lesson, log.settings)
+        yield from (f"  {line}" for line in (*log.judge.description, *log.notes, *idle))
         yield from self.recorder.news
 
     def _status(self) -> str:

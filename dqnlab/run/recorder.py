@@ -10,6 +10,7 @@ import numpy as np
 
 from dqnlab import archive, compat, events, spreadsheets
 from dqnlab.agent.interface import Agent
+from dqnlab.envs.fingerprint import edit_since
 from dqnlab.errors import DivergedError, InputError
 from dqnlab.log import Best, Listener, Log
 from dqnlab.measure.curves import COLUMNS, Curves, Row
@@ -18,7 +19,8 @@ from dqnlab.measure.judge import Test
 from dqnlab.records import AGENT, CHECKPOINT, MAZE, SUMMARY, Checkpoint, Kept, Summary
 from dqnlab.run import checkpoint, folder
 from dqnlab.run.keeping import choose_and_score
-from dqnlab.run.lesson import AnyLesson
+from dqnlab.run.lesson import AnyLesson, made_by
+from dqnlab.run.sources import sources_of
 from dqnlab.run.summary import summarize
 from dqnlab.settings.keywords import ADJUSTABLE
 from dqnlab.settings.valid import Role
@@ -47,6 +49,7 @@ class Recorder(Listener):
         self.path = Path(log.settings.out or "")
         self.kept = NO_AGENT  # the step and score of the agent on disk
         self.news: list[str] = []  # for the first lines of a resumed run
+        self._made_by = made_by(lesson.train, lesson.agent)
         self._resumed = self._extended = False
         self._edits: dict[str, str] = {}
         self._writers: Writers | None = None
@@ -57,10 +60,7 @@ class Recorder(Listener):
         log, self._resumed, self._extended = self.log, True, extend
         self._open.enter_context(folder.lock(self.path))
         if (self.path / CHECKPOINT).exists():
-            log.checkpoint = compat.read_checkpoint(self.path)
-            fingerprint = self.lesson.judge(log.settings).task.fingerprint
-            with archive.reading(self.path / CHECKPOINT):
-                self._edits = checkpoint.find_edits(log.settings, log.checkpoint, fingerprint)
+            log.checkpoint = self._read_checkpoint()
         elif (self.path / SUMMARY).exists():
             raise InputError(
                 f"{self.path} has lost its {CHECKPOINT}, or is part of a study, so it cannot go on."
@@ -132,7 +132,9 @@ class Recorder(Listener):
             archive.write_bytes(self.path / MAZE, str(judge.grid.layout).encode())
 
     def save_checkpoint(self) -> None:
-        archive.write(self.path / CHECKPOINT, "checkpoint", checkpoint.take(self.log))
+        archive.write(
+            self.path / CHECKPOINT, "checkpoint", checkpoint.take(self.log, self._made_by)
+        )
 
     def save_after(self, error: BaseException) -> None:
         """Keep the last good state. The environment broke off in mid-step, so its place is lost."""
@@ -157,6 +159,21 @@ class Recorder(Listener):
         """The summary comes last, since it marks the run as ended."""
         archive.write_json(self.path / SUMMARY, summary.as_json())
 
+    def _read_checkpoint(self) -> Checkpoint:
+        """And find what has changed since."""
+        settings, judge = self.log.settings, self.lesson.judge(self.log.settings)
+        saved, now = compat.read_checkpoint(self.path), judge.fingerprint()
+        with archive.reading(self.path / CHECKPOINT):
+            self._edits = checkpoint.find_edits(settings, saved)
+            if now:
+                then = compat.known_by(saved, now, sources_of(settings)["env"].contents)
+                if edit := edit_since(then, now, judge.fingerprint):
+                    self._edits.setdefault("env", edit)
+            if saved["made_by"] not in ("", self._made_by):
+                self._edits["code"] = "the code of the agent or of its loop has changed"
+        saved["task"] = now
+        return saved
+
     def _record_changes(self, now: list[object]) -> None:
         for name, old, new in zip(WATCHED, self._watched, now, strict=True):
             count = sum(f": {name} set to" in change for change in self.log.changes)
@@ -176,6 +193,10 @@ class Recorder(Listener):
         checkpoint.restore(log, saved, self._edits)
         if self.kept["score"] == -math.inf:  # it is lost, or its tests no longer count
             log.best, log.over = Best(), False
+        pace = "priority_beta_increment"  # which follows the steps, and is no setting then
+        then, now = saved["agent"]["keywords"].get(pace), log.agent.present_keywords().get(pace)
+        if then != now:
+            self._edits.setdefault(pace, f"{pace} changed from {then} to {now}")
         for change in self._edits.values():
             log.record_change(change)
         if self._extended:

@@ -5,6 +5,9 @@ user has typed it on this machine.
 """
 
 import hashlib
+import hmac
+import re
+import secrets
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +15,13 @@ from typing import TypeVar
 
 import platformdirs
 
+from dqnlab import archive
 from dqnlab.envs import grids, loading
+from dqnlab.envs.program import Texts
 from dqnlab.errors import InputError
-from dqnlab.records import MAZE
+from dqnlab.records import MAZE, SETTINGS
 from dqnlab.settings import valid
-from dqnlab.settings.lessons import RunSettings
+from dqnlab.settings.lessons import ProblemSettings, RunSettings
 from dqnlab.settings.valid import Role, Values
 
 S = TypeVar("S", bound=RunSettings)
@@ -31,14 +36,8 @@ class Source:
 
     @cached_property
     def contents(self) -> bytes:
-        """Its file, as it was when first asked for. They travel with this object."""
         file, _ = loading.split(self.name)
-        return loading.read(file) if file else b""
-
-    @property
-    def used_part(self) -> bytes:
-        """What its runs depend on."""
-        return loading.code_used_by(self.name, self.contents)
+        return file.read_bytes() if file and file.is_file() else b""
 
     def is_named(self, name: str) -> bool:
         """Whether that is its name, though perhaps in another folder."""
@@ -49,26 +48,27 @@ class Source:
         file, label = loading.split(self.name)
         name = f"{file}:{label}" if file else label
         if ":" in name:
-            _marker(name).parent.mkdir(parents=True, exist_ok=True)
-            _marker(name).touch()
+            _trust(name)
         return name
 
     def found_in(self, run: Path, flag: str = "--env FILE.py:NAME") -> str:
-        """For a name that was read from a run's folder."""
-        if ":" in self.name and not _marker(self.name).exists():
+        """For a name that was read from a run's folder. A copied project has its own code."""
+        file, label = loading.split(self.name)
+        name, is_trusted = self.name, _marker(self.name).exists()
+        if file and (copy := _in_this_copy(file, run)) and copy.is_file():
+            name = f"{copy}:{label}"
+            is_trusted = _marker(name).exists() or (is_trusted and _was_made_here(run))
+        if ":" in name and not is_trusted:
             raise InputError(
-                f"This run needs code that you have not run here: {self.name!r}. If you trust it, "
+                f"This run needs code that you have not run here: {name!r}. If you trust it, "
                 f"name it yourself by adding {flag}."
             )
-        return self.name
+        return Source(name).typed()
 
     def unpacked(self, scratch: Path) -> str:
-        """On another machine, or if the file has been edited since, it is written to `scratch`."""
+        """Its name among the files that `unpack` wrote, if this machine lacks the file itself."""
         file, label = loading.split(self.name)
-        if not file or (file.is_file() and file.read_bytes() == self.contents):
-            return self.name
-        (scratch / file.name).write_bytes(self.contents)
-        return f"{scratch / file.name}:{label}"
+        return f"{within(scratch, file)}:{label}" if file and not file.exists() else self.name
 
 
 class MazeFile(Source):
@@ -77,10 +77,6 @@ class MazeFile(Source):
     @cached_property
     def contents(self) -> bytes:
         return str(grids.load(self.name)).encode()
-
-    @property
-    def used_part(self) -> bytes:
-        return self.contents
 
     def is_named(self, name: str) -> bool:
         return True
@@ -108,7 +104,10 @@ def sources_of(settings: RunSettings) -> dict[str, Source]:
 
 def as_typed(settings: S) -> S:
     """Settings that the user has typed, so their code is trusted from now on."""
-    return settings.changed(**{name: x.typed() for name, x in sources_of(settings).items()})
+    typed = {name: x.typed() for name, x in sources_of(settings).items()}
+    if "home" in vars(settings) and ":" in typed["env"]:
+        typed["home"] = _trust(str(Path.cwd()))
+    return settings.changed(**typed)
 
 
 def as_saved(settings: S, run: Path, typed_env: str | None = None) -> S:
@@ -116,8 +115,33 @@ def as_saved(settings: S, run: Path, typed_env: str | None = None) -> S:
     if typed_env and "env" not in vars(settings):
         raise InputError(f"--env does not apply to {run}, whose lesson has a task of its own.")
     if typed_env:
-        settings = settings.changed(env=Source(typed_env).typed())
-    return settings.changed(**{name: x.found_in(run) for name, x in sources_of(settings).items()})
+        return as_typed(settings.changed(env=typed_env))
+    found: Values = {name: x.found_in(run) for name, x in sources_of(settings).items()}
+    if isinstance(settings, ProblemSettings) and settings.home:
+        home, copy = Path(settings.home), _in_this_copy(Path(settings.home), run)
+        module = re.split("[.:]", settings.env)[0]  # of MODULE:ID
+        has_module = copy and module.isidentifier() and any(copy.glob(f"{module}*"))
+        if copy and _was_made_here(run) and (found["env"] != settings.env or has_module):
+            _trust(str(home := copy))
+        found["home"] = str(home) if _marker(str(home)).exists() else None
+    return settings.changed(**found)
+
+
+def unpack(texts: Texts, scratch: Path) -> None:
+    """Write the user's files that this machine lacks."""
+    for name, text in texts.items():
+        if not Path(name).exists():
+            within(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            within(scratch, name).write_bytes(text)
+
+
+def within(scratch: Path, path: str | Path) -> Path:
+    return scratch.joinpath(*Path(path).parts[1:])
+
+
+def signature(run: Path) -> dict[str, str]:
+    """For settings.json: where the run is, and a sign that this user made it there."""
+    return {"folder": str(run.resolve()), "signed": _sign(str(run.resolve()))}
 
 
 def changed_since(settings: RunSettings, before: Mapping[str, object]) -> Values:
@@ -136,3 +160,31 @@ def changed_since(settings: RunSettings, before: Mapping[str, object]) -> Values
 
 def _marker(name: str) -> Path:
     return platformdirs.user_state_path("dqnlab") / hashlib.sha256(name.encode()).hexdigest()
+
+
+def _trust(name: str) -> str:
+    key = _marker("key")
+    key.parent.mkdir(parents=True, exist_ok=True)
+    if not key.exists():
+        key.write_bytes(secrets.token_bytes())
+    _marker(name).touch()
+    return name
+
+
+def _sign(folder: str) -> str:
+    key = _marker("key")
+    return hmac.new(key.read_bytes(), folder.encode(), "sha256").hexdigest() if key.exists() else ""
+
+
+def _was_made_here(run: Path) -> bool:
+    saved = archive.read_json(run / SETTINGS)
+    return saved.get("signed") == _sign(saved.get("folder", "")) != ""
+
+
+def _in_this_copy(path: Path, run: Path) -> Path | None:
+    """Where it would lie, if it was copied or moved together with the run."""
+    now = run.resolve()
+    then = Path(archive.read_json(run / SETTINGS).get("folder", now))
+    while then.name == now.name != "":
+        then, now = then.parent, now.parent
+    return now / path.relative_to(then) if then != now and path.is_relative_to(then) else None

@@ -13,15 +13,20 @@ from dqnlab.palette import amount
 from dqnlab.plots.curves import Bias, draw_curves
 from dqnlab.plots.figures import Drawing
 from dqnlab.plots.grids import draw_values
-from dqnlab.records import Summary
+from dqnlab.records import OwnEpisodes, Summary
 
 ONE_PAIR = "One pair of runs may differ by luck. To compare double_q off and on over 10 seeds:"
+NOT_REPRODUCIBLE = (
+    "The problem does not repeat: two new instances, with one seed, played differently. It has "
+    "chance or state that --seed cannot reach, so neither resuming nor pairing is exact."
+)
 OTHER_REWARDS = "The agent was given other rewards than the task's, so Q estimates those."
 
 
 def summarize(log: Log, agent: Agent, agent_step: int, score: Test, seconds: float) -> Summary:
     """`agent` is the saved one, and `score` has its episodes."""
-    mean, error = mean_and_error(score.totals)  # Ctrl-C can come before any episode has ended
+    totals = score.totals[:1] if score.all_alike else score.totals
+    mean, error = mean_and_error(totals)  # Ctrl-C can come before any episode has ended
     random, random_error = mean_and_error([] if log.stopped else log.judge.random_scores(score))
     assessment = log.judge.assess(agent, score, log.best.score)
     summary = Summary(
@@ -35,7 +40,8 @@ def summarize(log: Log, agent: Agent, agent_step: int, score: Test, seconds: flo
         agent_step=agent_step,
         score=mean,
         score_error=error,
-        scored_episodes=len(score.totals),
+        scored_episodes=len(totals),
+        all_alike=score.all_alike,
         bias=bias(log),
         random_score=random,
         random_error=random_error,
@@ -44,7 +50,9 @@ def summarize(log: Log, agent: Agent, agent_step: int, score: Test, seconds: flo
         lucky_test=log.best.score if log.over and assessment.solved is False else None,
     )
     if not log.stopped:
-        summary.findings = diagnose(Evidence(log.settings, log.curves, log.exploration, summary))
+        summary.findings = diagnose(
+            Evidence(log.settings, log.curves, log.exploration, summary, score)
+        )
     return summary
 
 
@@ -59,13 +67,18 @@ def bias(log: Log) -> float:
 
 def in_words(run: Summary, episode_word: str) -> Iterator[str]:
     outcome = {True: "Solved", False: "Not solved", None: "Done"}[run.solved]
-    score = "was not scored"
-    if count := run.scored_episodes:
-        error = f" +- {amount(run.score_error)}" if count > 1 else ""
-        score = f"scores {amount(run.score)}{error} on {count} fresh {episode_word}s"
+    score, count = "was not scored", run.scored_episodes
+    if count and run.all_alike:
+        score = f"scores {amount(run.score)} in its one episode, which training saw too"
+    elif count:
+        # A user's problem may draw its episodes from a few days of data, so we cannot say more.
+        episodes = f"{episode_word}s" if run.problem else f"fresh {episode_word}s"
+        score = f"scores {_with_error(run.score, run.score_error)} on {count} {episodes}"
     if run.problem and (cut := run.problem.cut_episodes):
-        score += f", of which {cut} were cut off at {run.problem.cut_at:,} steps (--time-limit)"
-    random = "" if run.interrupted else f" Random play scores {amount(run.random_score)}."
+        share = "and which was" if run.all_alike else f"of which {cut} were"
+        score += f", {share} cut off at {run.problem.cut_at:,} steps (--time-limit)"
+    random = f" Random play scores {_with_error(run.random_score, run.random_error)}."
+    random = "" if run.interrupted else random
     yield (
         f"{'Stopped' if run.interrupted else outcome} after {run.steps:,} steps and "
         f"{run.seconds:.1f} s. The saved agent, from step {run.agent_step:,}, {score}.{random}"
@@ -82,15 +95,17 @@ def in_words(run: Summary, episode_word: str) -> Iterator[str]:
         )
     if run.lucky_test is not None:
         yield (
-            f"Training stopped because one test scored {amount(run.lucky_test)}. The fresh "
+            f"Training stopped because one test scored {amount(run.lucky_test)}. The final "
             "episodes show that this test was lucky."
         )
     if run.atari:
         sticky = " +- ".join(map(amount, run.atari))
         yield f"With sticky actions, which it never met, it scores {sticky}."
     if run.problem and run.problem.measures:
-        each = ", ".join(f"{name} {amount(total)}" for name, total in run.problem.measures.items())
+        each = ", ".join(_measures(run.problem, 0 if run.all_alike else count))
         yield f"Its measures, added up over an episode: {each}."
+    if run.problem and not run.problem.reproducible:
+        yield NOT_REPRODUCIBLE
     if run.lake:
         yield (
             "Its exact chance of reaching the goal within the time limit is "
@@ -102,6 +117,18 @@ def in_words(run: Summary, episode_word: str) -> Iterator[str]:
             f"{run.grid.earned_start:.3f} there, and the best policy {run.grid.best_start:.3f}."
         )
     yield from run.findings
+
+
+def _with_error(mean: float, error: float) -> str:
+    return amount(mean) if math.isnan(error) else f"{amount(mean)} +- {amount(error)}"
+
+
+def _measures(problem: OwnEpisodes, episodes: int) -> Iterator[str]:
+    for name, total in problem.measures.items():
+        count = problem.measured_episodes[name]
+        yield f"{name} {amount(total)}" + (
+            f" (in the {count} that gave it)" if count < episodes else ""
+        )
 
 
 def curves(log: Log, comparison: str = "") -> Drawing:

@@ -1,5 +1,6 @@
 """The settings that lessons share, and the order in which their values win."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -20,6 +21,8 @@ from dqnlab.settings.valid import (
     Values,
     Whole,
 )
+
+SCHEDULES = ("lr_schedule", "e_greedy_increment", "exploration")
 
 
 class Seeds(NamedTuple):
@@ -71,6 +74,8 @@ class RunSettings(valid.Checked):
     checkpoint_every: Logging[Count] = 10_000
     """Steps between the checkpoints that `dqnlab resume` goes on from."""
 
+    planned_steps: Suppress[Incidental[int | None]] = None  # that the schedules fit, if not `steps`
+
     def __init__(self, **given: Any) -> None:
         """The script's lines come first. A preset wins over them, and what is given over both."""
         lines = valid.defaults(type(self))
@@ -110,14 +115,23 @@ class RunSettings(valid.Checked):
         return {}
 
     def extended(self, steps: int) -> Self:
-        """With a new total of steps, and nothing else to stop it sooner. A learning rate that
-        was to fall by the old end now falls by the new one."""
-        before, after = (self.defaults_for({**vars(self), "steps": x}) for x in (self.steps, steps))
-        follows_steps = (
-            "lr_schedule" in before and before["lr_schedule"] == vars(self)["lr_schedule"]
-        )
-        schedule = {"lr_schedule": after["lr_schedule"]} if follows_steps else {}
-        return self.changed(steps=steps, episodes=None, **schedule)
+        """With a new total of steps, and nothing else to stop it sooner. Every schedule that was
+        fitted to the old total is now that of the new one."""
+        schedules = self._refitted(steps, SCHEDULES)
+        return self.changed(steps=steps, episodes=None, planned_steps=None, **schedules)
+
+    def fit_to(self, steps: int) -> None:
+        """For a run that a count of episodes will end after about so many steps."""
+        if steps < self.steps:
+            sizes = self._refitted(steps, ("learn_after", "check_every", "test_every"))
+            vars(self).update(sizes, **self._refitted(steps, SCHEDULES, sizes), planned_steps=steps)
+
+    def _refitted(self, steps: int, names: Sequence[str], also: Values | None = None) -> Values:
+        """Those of these settings that follow the steps, at their values for this many."""
+        given = {x: value for x, value in vars(self).items() if x not in (*names, "planned_steps")}
+        before = self.defaults_for({**given, "steps": self.planned_steps or self.steps})
+        after = self.defaults_for({**given, **(also or {}), "steps": steps})
+        return {x: after[x] for x in names if x in before and before[x] == vars(self)[x]}
 
     def for_agent(self) -> Values:
         """The settings that are keywords of the agent."""
@@ -162,7 +176,8 @@ class AgentSettings(RunSettings, keywords.Hyperparameters):
     @property
     def updates(self) -> int:
         """How many updates a whole run makes, but at least 1."""
-        return max(self.steps // self.learn_every - self.learn_after // self.learn_every, 1)
+        steps = self.planned_steps or self.steps
+        return max(steps // self.learn_every - self.learn_after // self.learn_every, 1)
 
     def for_agent(self) -> Values:
         values = super().for_agent()
@@ -210,7 +225,7 @@ class ProblemSettings(AgentSettings):
     env: Positional[OfTheTask[valid.Environment]] = "Acrobot-v1"
     """FILE.py:NAME of a class or a function, a registered id, or MODULE:ID."""
     env_args: OfTheTask[tuple[str, ...]] = ()
-    """KEY=VALUE arguments for its constructor. A value is a Python literal, or else text."""
+    """KEY=VALUE arguments for its constructor. A value is a Python literal, on, off, or text."""
     n_actions: Count | None = None
     """The number of actions, if the environment does not say."""
     time_limit: OfTheTask[Count | None] = None
@@ -219,6 +234,7 @@ class ProblemSettings(AgentSettings):
     """Steps between tests of the greedy agent. With None, the last agent is always kept."""
     stop_above: Length[valid.Number | None] = None
     """Stop when a test averages more than this, and a longer one confirms it."""
+    home: Suppress[Incidental[str | None]] = None  # the folder that its code runs in
     # Those of a saved agent, so that the problem is read alike.
     n_features: Suppress[Incidental[tuple[int, ...] | None]] = None
 

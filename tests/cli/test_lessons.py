@@ -28,7 +28,7 @@ def test_the_maze_is_solved_and_its_folder_is_complete(capsys, pixels):
     found = summary(run)
     assert found["solved"] and (found["score"], found["score_error"], found["findings"]) == (
         1,
-        0,
+        None,
         [],
     )
     assert DeepQNetwork.load(run).q_values([[-0.5, -0.5]]).max() == pytest.approx(0.729, abs=0.05)
@@ -134,7 +134,7 @@ def test_frozenlake_reaches_a_near_best_policy():
     assert 0.72 <= summary("run")["success"] <= summary("run")["best_success"]
     assert summary("run")["findings"] == []
     main("play run --record lake.gif --steps 5".split())
-    assert Image.open("lake.gif").n_frames == 5
+    assert Image.open("lake.gif").n_frames == 1 + 5
 
 
 @pytest.mark.slow

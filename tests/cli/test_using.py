@@ -47,7 +47,7 @@ def test_a_lessons_run_is_evaluated_too(lesson):
     main([lesson, "--steps", "300", "--out", "run"])
     main("evaluate run --out seen".split())
     mean, error = summary("run")["score"], summary("run")["score_error"]
-    assert np.mean(summary("seen")["score"]["agent"]) == pytest.approx(mean, abs=6 * error)
+    assert np.mean(summary("seen")["score"]["agent"]) == pytest.approx(mean, abs=6 * (error or 0))
 
 
 @pytest.mark.slow

@@ -53,11 +53,11 @@ def test_a_layout_drawn_once_is_the_same_in_every_later_command(capsys):
 
 
 @pytest.mark.slow
-def test_there_is_one_instance_and_measuring_keeps_to_its_budget():
+def test_there_is_one_instance_at_a_time_and_measuring_takes_fewer_steps_than_training():
     found = train("Counted", "--steps 6000 --test-every 1000", file=MORE)
-    made, closed = Path("life.txt").read_text().splitlines()
-    assert made == "made" and found["scored_episodes"] == 6000 // 2 // 50
-    assert 6000 + 3000 < int(closed.removeprefix("closed after ")) <= 6000 + 6000 // 3 + 3000
+    lines = Path("life.txt").read_text().splitlines()
+    assert set(lines[::2]) == {"made"} and found["scored_episodes"] == 6000 // 4 // 50
+    assert 6000 + 3000 < sum(int(x.removeprefix("closed after ")) for x in lines[1::2]) < 12_000
     assert len(rows("run", "tests")) == 6
 
 
@@ -115,7 +115,7 @@ def test_numbers_in_info_are_logged_by_episode():
     main("resume late --steps 900".split())
     episodes = rows("late", "episodes")
     assert {row["info.reward"] for row in episodes} == {"20"}
-    assert (episodes[0]["'=延迟_%"], episodes[-1]["'=延迟_%"], len(episodes)) == ("0", "3", 90)
+    assert (episodes[0]["'=延迟_%"], episodes[-1]["'=延迟_%"], len(episodes)) == ("", "3", 90)
 
 
 def test_done_is_an_ending_unless_the_old_time_limit_says_otherwise():

@@ -130,8 +130,8 @@ def test_a_rule_shares_its_files_variables_and_a_failed_run_is_named():
         flags = "--arms natural --baseline mine.py:knows mine.py:fails".split()
         study("mine.py:Drawn", *flags, steps=100, seeds=4)
     found = summary("run")
-    assert found["seeds"] == [seed for seed in range(4) if firsts[seed] != firsts[1]]
-    assert set(found["score"]["knows"]) == {10} and "Failed seeds are left out" in found["verdict"]
+    assert [x is None for x in found["score"]["fails"]] == [x == firsts[1] for x in firsts]
+    assert found["score"]["knows"] == [10] * 4 and "fails failed on the seeds 1" in found["verdict"]
     assert (
         "fails" in found["failed"][0]["run"] and "7 is not an action" in found["failed"][0]["error"]
     )
@@ -156,7 +156,8 @@ def test_a_strangers_study_runs_no_rule_that_the_user_has_not_named():
         (["--arms", "a: n_step=2", "A: n_step=3"], "a name of its own"),
         (["--arms", "random: n_step=2"], "a name of its own"),
         (["--arms", "a: seed=1"], "share their seeds"),
-        (["--vary", "n_step", "2"], "two or more"),
+        (["--vary", "batch_size", "2"], "two or more"),
+        (["--vary", "double_q", "off", "on"], "the arm natural sets it"),
         (["--vary", "env.size", "1", "2"], "takes the arguments"),
         (["--baseline", f"{MORE}:nobody"], "no class or function"),
     ],
@@ -206,7 +207,7 @@ def test_agents_and_baselines_are_scored_on_the_same_days():
     found = study(
         f"{AS_WRITTEN}:Days", "--arms", "default", "--baseline", f"{AS_WRITTEN}:echo", steps=1500
     )
-    assert found["score"]["default"] == found["score"]["echo"] and "not repeat" in found["verdict"]
+    assert found["score"]["default"] == found["score"]["echo"] and "repeat" not in found["verdict"]
 
 
 def test_a_new_rule_may_join_the_problems_file_but_the_problem_may_not_change():
