@@ -71,6 +71,7 @@ def read_checkpoint(run: Path) -> Checkpoint:
         if (judge := saved.get("judge")) and "length" not in judge["survey"]:
             lengths = [row[3] for row in saved["tables"]["episodes"]] or [1_000]
             judge["survey"]["length"] = round(np.mean(lengths))
+            judge["test_steps"] = 0
         # Format 1 has only the agent's keywords. A lesson may have set the other settings.
         added: Json = {
             "settings": {**agent["keywords"], "n_actions": None},

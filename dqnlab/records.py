@@ -137,6 +137,7 @@ class Survey(TypedDict):
 class SavedJudge(TypedDict):
     survey: Survey
     spent: int
+    test_steps: int
 
 
 class Counters(TypedDict):

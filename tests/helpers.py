@@ -4,9 +4,11 @@ import io
 import json
 import os
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 from unittest import mock
@@ -23,6 +25,7 @@ ROOT = Path(__file__).parent.parent
 TAXI = next(name for name in gymnasium.registry if name.startswith("Taxi-"))  # v3 or v4
 CTRL_C = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGINT)
 AS_WRITTEN, MORE = ROOT / "tests/problems/as_written.py", ROOT / "tests/problems/more_habits.py"
+TROUBLES = ROOT / "tests/problems/troubles.py"
 
 
 def params(agent, net="eval_net"):
@@ -66,6 +69,25 @@ def train(name, flags="", out="run", file=AS_WRITTEN):
     """`dqnlab train` on a class of that file, for 4,000 steps unless the flags say otherwise."""
     main(["train", f"{file}:{name}", "--steps", "4000", *flags.split(), "--out", out])
     return summary(out)
+
+
+def study(env, *flags, steps=2000, seeds=2):
+    main(["study", env, *flags, *f"--steps {steps} --seeds {seeds} --jobs 1 --out run".split()])
+    return summary("run")
+
+
+def write(files):
+    """The user's files, by their paths."""
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(textwrap.dedent(text), "utf-8")
+
+
+def beside_the_troubles(text):
+    """mine.py, which has every name of troubles.py."""
+    shutil.copy(TROUBLES, ".")
+    write({"mine.py": "from troubles import *\n" + textwrap.dedent(text)})
+    return Path("mine.py")
 
 
 def copy_of(script, *edits, name="mine.py"):

@@ -14,6 +14,7 @@ from dqnlab.errors import InputError
 from dqnlab.settings.keywords import Keywords
 
 UNSEEDED_GRAPH = 87654321  # what TensorFlow pairs an op's own seed with, if the graph has none
+MARKED = 1 / 16  # of `input_squash`, for an input that holds markers
 USE_GET_VARIABLE = "Make a layer with self.dense(x, units), or its weights with tf.get_variable."
 
 
@@ -36,8 +37,12 @@ class Layers:
             x = tf.cast(s, tf.float32)
             x = x - mean if np.any(mean != 0) else x
             x = x * (1 / std) if np.any(std != 1) else x
-            if size := k.input_squash:
-                x = float(size) * tf.asinh(x * (1 / size))
+            if k.input_squash:
+                size = np.array(k.input_squash, np.float32)
+                if k.input_markers:
+                    size = np.full(s.shape[-1], size)
+                    size[list(k.input_markers)] *= MARKED
+                x = size * tf.asinh(x * (1 / size))
             x = tf.transpose(x, [0, 2, 3, 1]) if k.images else x
             if tiles.suit(k):
                 self._tiles[x.name] = tiles.cut(s, mean)

@@ -4,6 +4,7 @@ It has its own working folder, flags, import path and modules. Those take the pl
 while a call of it lasts. A new `Program` runs its files afresh, so no state is left over in them.
 """
 
+import ast
 import importlib
 import importlib.abc
 import importlib.util
@@ -11,7 +12,7 @@ import os
 import pkgutil
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -67,6 +68,7 @@ class Program:
         self.folders: list[Path] = []  # where its own modules are
         self.stands_in_for_gym = False
         self._names: set[str] = set()  # of the modules that are not the same for it and for us
+        self._own_files: set[str] = set()  # the modules that its folders could give
         self._our_path = [Path(x).resolve() for x in sys.path]
         finders: list[Any] = list(sys.meta_path)
         finders.insert(finders.index(PathFinder), self)
@@ -74,7 +76,7 @@ class Program:
         self._own = Surroundings(str(self.home), sys.argv[:1], list(sys.path), finders, {}, entropy)
 
     def call(self, function: Callable[..., Any], /, *arguments: object, **keywords: object) -> Any:
-        ours = self._swap(self._own)
+        self._ours = self._swap(self._own)
         try:
             return call(function, *arguments, **keywords)
         except UserCodeError as error:
@@ -82,10 +84,11 @@ class Program:
                 error.add_note(f"Your code began in {self.home}, as it did in training.")
             raise
         finally:
-            self._own = self._swap(ours)
+            self._own = self._swap(self._ours)
 
     def import_module(self, name: str) -> ModuleType:
         self._add_folders([self.home])
+        self.call(self.prefer_own, [name.partition(".")[0]])
         return self.call(importlib.import_module, name)
 
     def run_file(self, file: Path) -> ModuleType:
@@ -100,7 +103,7 @@ class Program:
         self._own.path.append(str(file.parent))
         if is_at_home and top.is_relative_to(self.home):
             below = top.relative_to(self.home).parts
-            is_taken = below and (below[0] in sys.modules or PathFinder.find_spec(below[0]))
+            is_taken = below and getattr(PathFinder.find_spec(below[0]), "origin", None)
             top = top if is_taken or "." in "".join(below) else self.home
         self._own.argv[:1] = [str(file)]
         return self.call(self._run, file, ".".join(file.parent.relative_to(top).parts))
@@ -123,7 +126,14 @@ class Program:
             self._names.add(name)
         return spec
 
+    def prefer_own(self, names: Iterable[str]) -> None:
+        """During a call: where we have a module of the same name as one of its own, hide ours."""
+        for name in (self._own_files & sys.modules.keys()).intersection(names) - self._names:
+            self._ours.modules[name] = sys.modules.pop(name)
+            self._names.add(name)
+
     def _run(self, file: Path, package: str) -> ModuleType:
+        self.prefer_own([package.partition(".")[0] or file.stem])
         parent = importlib.import_module(package) if package else None
         for module in filter(None, map(sys.modules.get, self._names)):
             if vars(module).get("__file__") == str(file):
@@ -148,7 +158,7 @@ class Program:
         self._own.path[:0] = map(str, new)
         importlib.invalidate_caches()
         theirs = pkgutil.iter_modules([str(x) for x in new if x != OUR_FOLDER])
-        self._names |= {x.name for x in theirs if x.name in sys.modules} - {"dqnlab", "__main__"}
+        self._own_files |= {x.name for x in theirs} - {"dqnlab", "__main__"}
 
     def _is_own(self, spec: ModuleSpec) -> bool:
         place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()))).resolve()
@@ -188,7 +198,13 @@ class _FromText(SourceFileLoader):
         if self.path not in texts:
             texts[self.path] = self.get_data(self.path)
         self._program.files.append(self.path)
-        return compile(texts[self.path], self.path, "exec", dont_inherit=True)
+        tree = ast.parse(texts[self.path], self.path)
+        imported = [y.name for x in ast.walk(tree) if isinstance(x, ast.Import) for y in x.names]
+        imported += [
+            x.module or "" for x in ast.walk(tree) if isinstance(x, ast.ImportFrom) and not x.level
+        ]
+        self._program.prefer_own(name.partition(".")[0] for name in imported)
+        return compile(tree, self.path, "exec", dont_inherit=True)
 
 
 class _Alias(importlib.abc.Loader):

@@ -42,7 +42,7 @@ class Runs:
         self.plan, self.path = plan, path
         self.finished: dict[Key, Outcome] = {}
         self.failed: dict[Key, str] = {}
-        self._made_by = made_by(plan.lesson.train, plan.lesson.agent)
+        self._made_by = made_by(plan.lesson)
         self._stopping = False
 
     def open(self) -> None:

@@ -50,7 +50,7 @@ class Trial:
 
     def run(self, explain: bool = False, check: Check = lambda: None) -> tuple[Outcome, Files]:
         """`check` is called wherever it is safe to stop."""
-        if made_by(self.lesson.train, self.lesson.agent) != self.made_by:
+        if made_by(self.lesson) != self.made_by:
             raise InputError("The worker has another dqnlab or RL_brain.py than this command has.")
         with tempfile.TemporaryDirectory() as name, pinned(self.texts):
             scratch, out = Path(name), Path(name, "run")

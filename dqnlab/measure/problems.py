@@ -22,6 +22,8 @@ from dqnlab.measure.survey import sizes, survey
 from dqnlab.records import Assessment, Checkpoint, Fingerprint, OwnEpisodes, SavedJudge
 from dqnlab.settings.lessons import ProblemSettings, Values
 
+SCALING = ("input_mean", "input_std", "input_markers", "q_scale")
+
 
 class ProblemJudge(Judge):
     """Measuring may take a third as many steps as training. Tests get up to half of that. The
@@ -50,7 +52,7 @@ class ProblemJudge(Judge):
             solved_at=spec.reward_threshold if spec and as_registered else None,
         )
         super().__init__(task, settings)
-        self.spent = 0  # steps, on tests
+        self.spent = self.test_steps = 0  # steps: on all tests, and on the last one
         self.reproducible = True  # until a new instance plays otherwise than the first did
         self._limit: int | None = None  # that the score's episodes were cut off at
         self._known_by: Fingerprint | None = None
@@ -65,13 +67,14 @@ class ProblemJudge(Judge):
         self._known_by = checkpoint["task"] if checkpoint else problem.fingerprint()
         if checkpoint and (state := checkpoint["judge"]):
             self.survey, self.spent = state["survey"], state["spent"]
+            self.test_steps = state["test_steps"]
         else:
             self.survey, self.sizes_and_scaling = survey(problem, self.settings.steps)
         self.description = self.survey["lines"]
         if checkpoint:
             saved = checkpoint["agent"]["keywords"]
             require_fit(problem, self.task.name, saved)
-            scaling = {name: saved[name] for name in ("input_mean", "input_std", "q_scale")}
+            scaling = {name: saved[name] for name in SCALING if name in saved}
             self.sizes_and_scaling = {**sizes(problem), **scaling}
         elif self.settings.episodes:
             self.settings.fit_to(self.settings.episodes * self.survey["length"])
@@ -83,7 +86,7 @@ class ProblemJudge(Judge):
             return problem.fingerprint()
 
     def get_state(self) -> SavedJudge:
-        return {"survey": self.survey, "spent": self.spent}
+        return {"survey": self.survey, "spent": self.spent, "test_steps": self.test_steps}
 
     # ------------------------------------------------------------------ while it trains
 
@@ -103,13 +106,15 @@ class ProblemJudge(Judge):
         settings = self.settings
         affordable = settings.steps // 6 // (self.problem.known_limit or self.survey["length"])
         tests = max(settings.steps // (settings.test_every or settings.check_every), 1)
-        return min(max(affordable // tests, min(affordable // 10, 5), 1), 100)
+        return min(max(affordable // tests, min(affordable // 10, 5), 1), 20)
 
     def test_if_affordable(self, agent: Agent, steps_done: int) -> Test:
-        count, length = self.test_episodes, max(self.survey["length"], self.problem.longest)
-        if count * length > min(steps_done // 6 - self.spent, self._left):
+        count, before = self.test_episodes, self.spent
+        expected = self.test_steps or count * self.survey["length"]
+        if expected > min(steps_done // 6 - self.spent, self._left):
             return Test.of([])
-        episodes = self._between_episodes(agent, count, self.seeds.tests, self._left // 2)
+        episodes = self._between_episodes(agent, count, self.seeds.tests, self._left)
+        self.test_steps = self.spent - before
         is_whole = len(episodes) == count and episodes[-1].finished
         return Test.of(episodes) if is_whole else Test(np.zeros(0), episodes)
 

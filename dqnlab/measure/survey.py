@@ -84,8 +84,14 @@ def _describe(problem: Problem, lengths: list[int], steps: int) -> list[str]:
 
 
 def _scaling(seen: np.ndarray, rewards: np.ndarray) -> Values:
-    mean, std = _of_images(seen) if seen.ndim == 4 else _of_vectors(seen)
-    return {"input_mean": mean, "input_std": std, "q_scale": _of_rewards(rewards)}
+    if seen.ndim == 4:
+        (mean, std), markers = _of_images(seen), []
+    else:
+        usual = [_without_markers(values) for values in seen.T]
+        mean, std = np.transpose([_of_feature(values) for values in usual])
+        markers = [i for i, values in enumerate(usual) if len(values) < len(seen)]
+    scale = _of_rewards(rewards)
+    return {"input_mean": mean, "input_std": std, "input_markers": markers, "q_scale": scale}
 
 
 def _of_images(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,11 +105,6 @@ def _of_images(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         spreads = np.where(spreads > 0, spreads, np.maximum(np.abs(seen).max(axes), 1))
         return seen.mean(axes)[:, None, None], spreads[:, None, None]
     return seen.mean(), np.asarray(max(seen.std(), np.abs(seen).max() / 16) or 1.0)
-
-
-def _of_vectors(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, spread = np.transpose([_of_feature(_without_markers(values)) for values in seen.T])
-    return mean, spread
 
 
 def _of_feature(values: np.ndarray) -> tuple[float, float]:

@@ -42,13 +42,17 @@ class Lesson(Generic[S]):
 AnyLesson = Lesson[Any]  # a lesson with any kind of settings
 
 
-@functools.cache
-def made_by(train: Callable[..., Agent], agent: type[Agent]) -> str:
-    """Our release, and a hash of a loop and an agent's class, as this process has them."""
-    texts = [file.read_bytes() for file in _files_of(agent) if file.is_file()]
+def made_by(lesson: AnyLesson) -> str:
+    """Our release, and a hash of the lesson's loop and its agent's class."""
+    return f"{dqnlab.__version__} {_hash_of(lesson.train, frozenset(_files_of(lesson.agent)))}"
+
+
+@functools.cache  # so that it is of the code that this process has, even after an edit
+def _hash_of(train: Callable[..., Agent], files: frozenset[Path]) -> str:
+    texts = [file.read_bytes() for file in files if file.is_file()]
     with suppress(OSError):  # it was typed at a prompt
         texts.append(textwrap.dedent(inspect.getsource(train)).encode())
-    return f"{dqnlab.__version__} {of_code(texts)[:16]}"
+    return of_code(texts)[:16]
 
 
 def idle_files(lesson: AnyLesson, settings: RunSettings) -> Iterator[str]:

@@ -49,7 +49,7 @@ class Recorder(Listener):
         self.path = Path(log.settings.out or "")
         self.kept = NO_AGENT  # the step and score of the agent on disk
         self.news: list[str] = []  # for the first lines of a resumed run
-        self._made_by = made_by(lesson.train, lesson.agent)
+        self._made_by = made_by(lesson)
         self._resumed = self._extended = False
         self._edits: dict[str, str] = {}
         self._writers: Writers | None = None

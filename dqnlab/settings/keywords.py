@@ -42,6 +42,7 @@ LAYERS = Range(
     "a list of layer sizes, such as (64, 64). The limits are 100 layers, 65,536 units in a layer "
     "and 100,000,000 weights",
 )
+PLACES = Range(lambda x: valid.is_list(x, lambda i: valid.is_whole(i, 0)), "a list of places")
 SCHEDULE = Range(valid.is_schedule, "a list of (update, factor) with rising updates")
 RATE = Range(lambda x: valid.is_number(x, 0, 1) and x > 0, "a number above 0, up to 1")
 SCALE = Range(lambda x: valid.is_number(x, 1e-15, 1e15), "a number from 1e-15 to 1e15")
@@ -153,6 +154,9 @@ class Keywords(Hyperparameters):
     """The net sees `(observation - input_mean) / input_std`."""
     input_std: ArrayLike | None = None
     """None is 1 for vectors and 255 for images."""
+    input_markers: Annotated[tuple[int, ...], PLACES] = ()
+    """The places of inputs that hold markers far from their other values, such as -9999. With
+    `input_squash`, those inputs are squashed much sooner."""
     q_scale: Annotated[float, SCALE] = 1
     """The size of a usual reward. The net learns Q in these units, so rewards of 0.001 or 1,000
     are learned like rewards of 1. Q and the cost keep the rewards' own units."""
@@ -238,6 +242,8 @@ class Keywords(Hyperparameters):
             fine = bool(np.isfinite([mean, std]).all() and (std > 0).all())
         except (TypeError, ValueError):
             fine = False
+        if max(self.input_markers, default=0) >= self.n_features[-1]:
+            raise InputError(f"input_markers has {max(self.input_markers)}, which is no input.")
         if not fine:
             raise InputError(
                 "input_mean and input_std must be finite numbers, or arrays that fit "

@@ -130,8 +130,12 @@ def test_done_is_an_ending_unless_the_old_time_limit_says_otherwise():
 
 def test_arguments_are_literals_or_else_text():
     words = ["a=2", "b=north", "c=[1,2.5]", "d=None", "e=x=y", "f='7'", "g=C:\\data.csv"]
+    words += ["h=false", "i=ON", "mode=off"]
     expected = dict(a=2, b="north", c=[1, 2.5], d=None, e="x=y", f="7", g="C:\\data.csv")
-    Path("mine.py").write_text("def make(**arguments):\n    raise KeyError(arguments)\n")
+    expected |= dict(h=False, i=True, mode="off")
+    Path("mine.py").write_text(
+        "def make(mode='a', **more):\n    raise KeyError({**more, 'mode': mode})"
+    )
     with pytest.raises(SystemExit, match=re.escape(str(expected))):
         main(["train", "mine.py:make", "--env-args", *words])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import AS_WRITTEN, MORE, events, rows, summary
+from helpers import AS_WRITTEN, MORE, events, rows, study, summary
 from PIL import Image
 from scipy import stats
 
@@ -18,11 +18,6 @@ from dqnlab.experiments.runner import file_name
 from dqnlab.experiments.verdicts import differences, holm, on_scores
 from dqnlab.intervals import Interval
 from RL_brain import DeepQNetwork
-
-
-def study(env, *flags, steps=2000, seeds=2):
-    main(["study", env, *flags, *f"--steps {steps} --seeds {seeds} --jobs 1 --out run".split()])
-    return summary("run")
 
 
 @pytest.mark.slow

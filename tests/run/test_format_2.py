@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, archived, outcome, summary
+from helpers import AS_WRITTEN, ROOT, TROUBLES, archived, outcome, summary
 
 from dqnlab.__main__ import main
 from dqnlab.errors import InputError
@@ -45,3 +45,21 @@ def test_a_changed_net_refuses_a_file_that_holds_no_q(name, monkeypatch):
     monkeypatch.setattr(tf.nn, "relu", tf.nn.tanh)
     with pytest.raises(InputError, match="the net has changed"):
         DeepQNetwork.load(SAVED.parent / name)
+
+
+def test_a_problem_that_keeps_state_goes_on_in_the_very_episode(capsys):
+    shutil.copytree(SAVED / "days", "run")
+    main(["resume", "run", "--steps", "350", "--env", f"{AS_WRITTEN}:Days"])
+    assert "Going on from step 333.\n" in capsys.readouterr().out
+
+
+def test_a_study_is_scored_again_on_one_footing_and_takes_more_seeds():
+    shutil.copytree(SAVED / "study", "run")
+    agent = Path("run/natural/0/agent.npz").read_bytes()
+    own = ["--env", f"{TROUBLES}:Calendar", "--baseline", f"{TROUBLES}:zero", "--jobs", "1"]
+    main(["resume", "run", *own])
+    scores = summary("run")["score"]
+    assert scores["natural"] == scores["zero"] == scores["random"] and len(scores["zero"]) == 3
+    assert Path("run/natural/0/agent.npz").read_bytes() == agent
+    main(["resume", "run", "--seeds", "4", *own])
+    assert "another release of dqnlab" in summary("run")["verdict"]
