@@ -88,7 +88,7 @@ def known_by(checkpoint: Checkpoint, now: Fingerprint, file: bytes) -> Fingerpri
     then: object = checkpoint["task"]
     if isinstance(then, dict):
         return cast(Fingerprint, then)
-    return now if then in ("", hashlib.sha256(file).hexdigest()) else {**now, "code": ""}
+    return now if then in ("", hashlib.sha256(file).hexdigest()) else {**now, "code": {}}
 
 
 def _events(history: np.ndarray) -> np.ndarray:

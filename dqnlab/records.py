@@ -103,8 +103,8 @@ class Event(enum.IntEnum):
 class Fingerprint(TypedDict):
     """What a user's problem is known by."""
 
-    code: str
-    data: dict[str, str]  # each file's hash
+    code: dict[str, str]  # a hash for each file
+    data: dict[str, str]
     play: int  # the checksum of its warm-up
 
 
@@ -271,6 +271,7 @@ class Outcome:
     # ...and for each cell of a grid.
     late_probe_bias: np.ndarray | None = None
     final_q: np.ndarray | None = None
+    data: dict[str, str] = field(default_factory=dict)  # a hash of each file that the run read
     made_by: str = ""  # the release, and a hash of the agent's code. It is empty for a baseline
     # In a study: the scored episodes' rewards, and their measures, which may be NaN...
     scores: Columns = field(default_factory=dict)

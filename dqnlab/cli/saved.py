@@ -1,5 +1,6 @@
 """The one way in which a command opens a saved run."""
 
+import os
 import sys
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -27,14 +28,8 @@ from dqnlab.run.sources import Source, as_saved
 from dqnlab.settings import valid
 from dqnlab.settings.lessons import ProblemSettings, RunSettings
 
-HEADER = (
-    "format",
-    "lesson",
-    "versions",
-    "folder",
-    "signed",
-    "script",
-)  # what settings.json has besides settings
+# What settings.json has besides settings.
+HEADER = ("format", "lesson", "versions", "saved_in", "signed", "script", "known_by")
 
 
 def read_single_run(run: Path) -> Json:
@@ -119,5 +114,7 @@ def problem_of(run: str | PathLike[str]) -> Any:
     if not isinstance(settings, ProblemSettings):
         raise InputError(f"{run} is not a run of `dqnlab train`, so it has no problem of yours.")
     problem = warmed_up(settings)
+    if problem.program.working_folder != str(problem.program.home):
+        os.chdir(problem.program.working_folder)  # as its constructor did
     is_an_id = loading.registered(settings.env) and problem.own_limit
     return TimeLimit(problem.env, problem.limit) if is_an_id else problem.env

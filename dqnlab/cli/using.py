@@ -14,6 +14,7 @@ from dqnlab.agent.base import NetworkState
 from dqnlab.agent.export import input_names, input_type, to_onnx
 from dqnlab.classroom.play import play
 from dqnlab.cli.saved import SavedRun, read_single_run
+from dqnlab.envs.fingerprint import edit_since
 from dqnlab.envs.problem import Problem
 from dqnlab.errors import InputError
 from dqnlab.experiments.evaluation import AGENT, evaluate
@@ -164,6 +165,11 @@ class Evaluate(SavedRun):
         budget = settings.steps // 4 if is_problem and not self.episodes else math.inf
         seed = Seeds.of(settings.seed if self.seed is None else self.seed).score
         report = evaluate(Footing(make, seed, count, budget), policy_on, baselines)
+        if (then := self.saved.get("known_by")) and not (self.env or self.env_args):
+            now = judge.fingerprint()
+            if now and (edit := edit_since(then, now, tested.home, judge.fingerprint)):
+                report.summary["verdict"] += (line := f"\nSince training, {edit}.")
+                report.words += line
         with folder.claim(self.out, "evaluate") as path:
             report.publish(path, self.show)
 

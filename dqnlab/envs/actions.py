@@ -113,12 +113,21 @@ class Actions:
                 f"The action mask is {reprlib.repr(mask)}, but {sum(sizes)} values were "
                 "expected: 1 or True for each legal choice, 0 or False for the others."
             )
+        if len(keys := self.keys) > 1 and not isinstance(mask, Mapping):
+            raise InputError(
+                "Gymnasium sorts the keys of a Dict, so a mask in one row is easily misread. Give "
+                f"a dict instead, with a list for each of: {', '.join(map(repr, keys))}."
+            )
         if len(sizes) == 1 or len(legal) != sum(sizes):
             return legal
         if len(legal) == self.n and not _is_nested(mask):
             example = [[True] * size for size in sizes]
             raise InputError(TWO_READINGS.format(n=self.n, example=example, sizes=sizes))
         return legal[self._settings + np.cumsum([0, *sizes[:-1]])].all(axis=1)
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key, _ in self.form[1:]] if self.form[0] == "dict" else []
 
     def _flat(self, mask: Any) -> np.ndarray | None:
         try:
@@ -130,7 +139,10 @@ class Actions:
 
     def __str__(self) -> str:
         if len(self.sizes) > 1:
-            return f"{self.n:,} actions, the combinations of {' x '.join(map(str, self.sizes))}"
+            keys = f", for {', '.join(map(str, self.keys))}" if self.keys else ""
+            return (
+                f"{self.n:,} actions, the combinations of {' x '.join(map(str, self.sizes))}{keys}"
+            )
         return f"{self.n:,} actions, numbered {self.starts[0]} to {self.starts[0] + self.n - 1}"
 
 

@@ -1,28 +1,24 @@
 """Knowing a problem again: by the code that it uses, the data that it reads, and what it does."""
 
 import ast
+import functools
 import hashlib
-import io
-import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import IO, Any
-from unittest import mock
 
-from dqnlab.envs.program import Program, is_library
+from dqnlab.envs.program import Program, Texts, is_library
 from dqnlab.records import Fingerprint
 
 
-def of_code(texts: Iterable[bytes], name: str | None = None) -> str:
-    """It covers all that `name` can depend on, or else everything. A new comment or import leaves
-    it the same, and so does a new function, class or constant that `name` does not use."""
-    statements = [x for text in sorted(texts) for x in _statements(text)]
+def of_code(texts: Texts, name: str | None = None) -> dict[str, str]:
+    """A hash for each file, of all in it that `name` can depend on, or else of everything. A new
+    comment or import leaves it the same, and so does a function, class or constant not in use."""
+    files = {file: _statements(text) for file, text in texts.items()}
+    statements = [x for each in files.values() for x in each]
     imports = [x for x in statements if isinstance(x, ast.Import | ast.ImportFrom)]
     originals = {x.asname: x.name for line in imports for x in line.names if x.asname}
-    statements = [x for x in statements if x not in imports]
     waiting = [x for x in statements if name and _defined_by(x)]
-    used, names = [x for x in statements if x not in waiting], {name}
+    used, names = [x for x in statements if x not in (*waiting, *imports)], {name}
     while True:
         nodes = [node for statement in used for node in ast.walk(statement)]
         names |= {vars(x).get("id") or vars(x).get("attr") for x in nodes}
@@ -31,8 +27,20 @@ def of_code(texts: Iterable[bytes], name: str | None = None) -> str:
         waiting = [x for x in waiting if x not in used]
         if not used:
             break
-    lines = sorted(ast.unparse(x) for x in statements if x not in waiting)
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+    hashes, left_out = dict[str, str](), {*waiting, *imports}
+    for file, each in sorted(files.items()):
+        if lines := [ast.unparse(x) for x in each if x not in left_out]:
+            short = Path(file).name
+            hashes[short] = _hash([hashes.get(short, ""), *lines])
+    return hashes
+
+
+def as_one(hashes: dict[str, str]) -> str:
+    return _hash(sorted(hashes.values()))
+
+
+def _hash(lines: list[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
 def _statements(text: bytes) -> list[ast.stmt]:
@@ -53,53 +61,51 @@ def _defined_by(statement: ast.stmt) -> str | None:
     return None
 
 
-class DataFiles:
-    """The files in a program's folders that it reads, and does not write."""
-
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._read, self._written = set[Path](), set[Path]()
-
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        real_open = io.open
-
-        def noting(file: Any, mode: str = "r", *others: Any, **keywords: Any) -> IO[Any]:
-            if isinstance(file, str | os.PathLike):
-                is_written = set(mode) & set("wax+")
-                (self._written if is_written else self._read).add(Path(file).resolve())
-            return real_open(file, mode, *others, **keywords)
-
-        with mock.patch("builtins.open", noting), mock.patch("io.open", noting):
-            yield
-
-    def hashes(self) -> dict[str, str]:
-        """By each one's path within its folder, so that the project may move."""
-        found = {}
-        for file in self._read - self._written:
-            within = [file.relative_to(x) for x in self._program.folders if file.is_relative_to(x)]
-            is_data = file.is_file() and file.suffix != ".py" and not is_library(file)
-            if is_data and within and not any(x.startswith(".") for x in within[0].parts):
-                with file.open("rb") as opened:
-                    found[within[0].as_posix()] = hashlib.file_digest(opened, "sha256").hexdigest()
-        return found
+def of_data(program: Program) -> dict[str, str]:
+    """A hash of each file in its folders that it has read so far, and not written. The paths are
+    from its home, so that the project may move."""
+    found = {}
+    for file in {Path(x).resolve() for x in program.read - program.written}:
+        within = [file.relative_to(x) for x in program.folders if file.is_relative_to(x)]
+        is_data = file.is_file() and file.suffix != ".py" and not is_library(file)
+        if is_data and within and not any(x.startswith(".") for x in within[0].parts):
+            at_home = file.is_relative_to(program.home)
+            found[(file.relative_to(program.home) if at_home else file).as_posix()] = _of_file(file)
+    return found
 
 
-def edit_between(old: Fingerprint, new: Fingerprint) -> str | None:
-    """Which of its files has changed, in words."""
-    if old["code"] != new["code"]:
-        return "the problem's code has changed"
-    for name in sorted(old["data"].keys() & new["data"].keys()):
-        if old["data"][name] != new["data"][name]:
+def edited_data(hashes: Mapping[str, str], home: str | None) -> str | None:
+    """In words, if one of these files is now another."""
+    for name, then in sorted(hashes.items()):
+        if (file := Path(home or "", name)).is_file() and _of_file(file) != then:
             return f"the problem's file {name} has changed"
     return None
 
 
+def _of_file(file: Path) -> str:
+    status = file.stat()
+    return _of_version(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@functools.cache
+def _of_version(file: Path, *signs: int) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()[:16]
+
+
+def edit_between(old: Fingerprint, new: Fingerprint, home: str | None) -> str | None:
+    """Which of its files has changed, in words."""
+    if as_one(old["code"]) != as_one(new["code"]):
+        names = [x for x, code in new["code"].items() if code not in old["code"].values()]
+        return f"the problem's code has changed, in {', '.join(names or old['code'])}"
+    return edited_data(old["data"], home)
+
+
 def edit_since(
-    old: Fingerprint, new: Fingerprint, again: Callable[[], Fingerprint | None]
+    old: Fingerprint, new: Fingerprint, home: str | None, again: Callable[[], Fingerprint | None]
 ) -> str | None:
     """The same, or else a change in what it does. A problem that never plays alike shows none."""
-    if (edit := edit_between(old, new)) or old["play"] == new["play"]:
+    if (edit := edit_between(old, new, home)) or old["play"] == new["play"]:
         return edit
     is_steady = (again() or new)["play"] == new["play"]
     return (

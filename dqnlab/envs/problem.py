@@ -13,7 +13,7 @@ import numpy as np
 from dqnlab.envs import loading
 from dqnlab.envs.actions import MASK_KEY
 from dqnlab.envs.adapter import Adapter, Info, Step
-from dqnlab.envs.fingerprint import DataFiles, of_code
+from dqnlab.envs.fingerprint import of_code, of_data
 from dqnlab.envs.generators import GLOBALS, Generator, get_states, held_by, seed_all, set_states
 from dqnlab.envs.program import Program
 from dqnlab.records import Event, Fingerprint, RandomState
@@ -41,29 +41,26 @@ class Problem(Adapter):
         self.name = settings.env
         self._entropy = random.Random(f"entropy {settings.seed}")
         self.program = Program(settings.home, self._entropy.getrandbits)
-        self._data, self._is_open = DataFiles(self.program), True
+        self._is_open = True
         seed_all(GLOBALS, settings.seed)  # the file may draw a layout
-        with self._data.watching():
-            env, limit = (
-                (make(), None)
-                if make
-                else loading.construct(self.program, self.name, settings.env_args, render_mode)
-            )
+        env, limit = (
+            (make(), None)
+            if make
+            else loading.construct(self.program, self.name, settings.env_args, render_mode)
+        )
         try:
             super().__init__(env, settings.n_actions, settings.n_features, self.program.call)
             self.own_limit = limit or _limit_of_a_wrapper(env)
             self.known_limit = settings.time_limit or self.own_limit
             # With no known limit, we wait this long before we call an episode endless.
             self.limit = self.known_limit or max(15_000, settings.steps // 6)
-            self._first_limit = self.limit
             self.longest = 0  # of the episodes that ended by themselves
             self.was_cut = False  # whether we cut the latest episode off
             self.history = array("i")  # each `Event`, and then its number
             self.checksum = 0  # of all that it has shown since the warm-up
             self.repeats = False  # whether one seed was seen to give the same episode twice
             self._set_aside: list[RandomState] = []
-            with self._data.watching():
-                self.reset(seed=self.training_seed)  # it shows what an observation is like
+            self.reset(seed=self.training_seed)  # it shows what an observation is like
         except BaseException:
             self.program.call(getattr(env, "close", lambda: None))
             raise
@@ -122,18 +119,12 @@ class Problem(Adapter):
         self.latest = features, info
         return features, reward, terminated, truncated, info
 
-    @property
-    def is_endless(self) -> bool:
-        """Whether an episode has been seen to go on for ever."""
-        return self.limit != self._first_limit
-
     # ------------------------------------------------------------------ knowing it again
 
     def warm_up(self) -> None:
         """Every instance begins with the same short play. That shows whether the problem is as it
         was, and gives any running statistics in it something to go by."""
-        with self._data.watching():
-            self.first_play, seen = self.probe()
+        self.first_play, seen = self.probe()
         if not self.observations.axes:
             self.observations = self.observations.centred(seen)
         self.do(Event.SETTLE)
@@ -156,10 +147,8 @@ class Problem(Adapter):
     def fingerprint(self) -> Fingerprint:
         """After the warm-up."""
         file, label = loading.split(self.name)
-        code = of_code(
-            map(self.program.texts.__getitem__, self.program.files), label if file else None
-        )
-        return {"code": code, "data": self._data.hashes(), "play": self.first_play}
+        code = of_code(self.program.code, label if file else None)
+        return {"code": code, "data": of_data(self.program), "play": self.first_play}
 
     # ------------------------------------------------------------------ random numbers
 
@@ -184,6 +173,15 @@ class Problem(Adapter):
     def set_generators(self, state: RandomState) -> None:
         self.np_random.bit_generator.state = state
         set_states(self._other_generators(), state["others"])
+
+    def shared_generators(self) -> dict[str, Generator]:
+        """Those that a rule may draw from as well: the global ones, and the spaces'."""
+        own = held_by(self.env)
+        return {
+            name: x
+            for name, x in self._other_generators().items()
+            if name not in own or "_space" in name
+        }
 
     def _other_generators(self) -> dict[str, Generator]:
         return {**GLOBALS, **held_by(self.env), "new generators": self._entropy}

@@ -5,6 +5,7 @@ while a call of it lasts. A new `Program` runs its files afresh, so no state is 
 """
 
 import ast
+import functools
 import importlib
 import importlib.abc
 import importlib.util
@@ -27,6 +28,7 @@ from dqnlab.errors import InputError, UserCodeError
 OUR_FOLDER = Path(__file__).resolve().parents[2]  # where RL_brain.py and the lessons are
 Texts = dict[str, bytes]  # source files, by their paths
 _pinned = ContextVar[Texts]("pinned")
+_running: list["Program"] = []  # the one whose call is in progress
 
 
 @contextmanager
@@ -65,6 +67,7 @@ class Program:
         self.home = Path(home if home and os.path.isdir(home) else ".").resolve()
         self.texts: Texts = dict(_pinned.get({}))
         self.files: list[str] = []  # those that it has run
+        self.read, self.written = set[str](), set[str]()  # the other files that it has opened
         self.folders: list[Path] = []  # where its own modules are
         self.stands_in_for_gym = False
         self._names: set[str] = set()  # of the modules that are not the same for it and for us
@@ -73,17 +76,32 @@ class Program:
         finders: list[Any] = list(sys.meta_path)
         finders.insert(finders.index(PathFinder), self)
         entropy = entropy or vars(bit_generator)["randbits"]
-        self._own = Surroundings(str(self.home), sys.argv[:1], list(sys.path), finders, {}, entropy)
+        argv, path = sys.argv[:1], list(sys.path)
+        self._own = Surroundings(str(self.home), argv, path, finders, {}, entropy)
+        _watch_opened_files()
+
+    @property
+    def code(self) -> Texts:
+        return {file: self.texts[file] for file in self.files}
+
+    @property
+    def working_folder(self) -> str:
+        return self._own.folder
 
     def call(self, function: Callable[..., Any], /, *arguments: object, **keywords: object) -> Any:
         self._ours = self._swap(self._own)
+        _running.append(self)
         try:
             return call(function, *arguments, **keywords)
         except UserCodeError as error:
             if isinstance(error.__cause__, FileNotFoundError):
-                error.add_note(f"Your code began in {self.home}, as it did in training.")
+                error.add_note(
+                    f"Your code was started in {self.home}. A new run starts it in the folder "
+                    "where you type the command, so you may need to `cd` first."
+                )
             raise
         finally:
+            _running.pop()
             self._own = self._swap(self._ours)
 
     def import_module(self, name: str) -> ModuleType:
@@ -175,12 +193,29 @@ class Program:
             folder = ""
         modules = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
         numpy = vars(bit_generator)
-        old = Surroundings(folder, sys.argv, sys.path, sys.meta_path, modules, numpy["randbits"])
-        _, sys.argv, sys.path, sys.meta_path, _, numpy["randbits"] = new
+        entropy = numpy["randbits"]
+        old = Surroundings(folder, sys.argv, sys.path, sys.meta_path, modules, entropy)
+        sys.argv, sys.path, sys.meta_path, numpy["randbits"] = (
+            new.argv,
+            new.path,
+            new.finders,
+            new.entropy,
+        )
         sys.modules.update(new.modules)
         if new.folder != folder and os.path.isdir(new.folder):
             os.chdir(new.folder)
         return old
+
+
+@functools.cache
+def _watch_opened_files() -> None:
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and _running and isinstance(arguments[0], str | os.PathLike):
+            is_written = arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            files = _running[-1].written if is_written else _running[-1].read
+            files.add(os.path.abspath(arguments[0]))
+
+    sys.addaudithook(note)
 
 
 def is_library(place: Path) -> bool:

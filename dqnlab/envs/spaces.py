@@ -265,7 +265,8 @@ def greedy_action(
     known = from_text(reading) if reading else None
     q = q_values([known.observations.features(observation) if known else observation])[0]
     actions = known.actions if known else Actions((len(q),), (0,))
-    mask = actions.mask_in(info) if isinstance(info, Mapping) else info
+    is_the_mask = not isinstance(info, Mapping) or (info and info.keys() == set(actions.keys))
+    mask = info if is_the_mask else actions.mask_in(info)
     if mask is None:
         mask = actions.mask_in(observation)
     if (

@@ -13,7 +13,7 @@ from tyro.conf import Suppress
 from dqnlab import archive, compat
 from dqnlab.archive import Json
 from dqnlab.envs import loading
-from dqnlab.envs.fingerprint import edit_since, of_code
+from dqnlab.envs.fingerprint import as_one, edit_since, of_code
 from dqnlab.envs.program import Texts, pinned
 from dqnlab.errors import InputError
 from dqnlab.experiments.results import Key
@@ -181,10 +181,7 @@ class Plan:
             if cell in begun and cell.arm not in self.baselines:
                 self._require_the_same(cell, found, path)
                 if edit := self._edit_since(cell, found, saved):
-                    raise InputError(
-                        f"Since {path} was made, {edit}, so its runs no longer compare. Put it "
-                        "back as it was, or choose another --out."
-                    )
+                    raise changed(path, edit)
         if not set(seeds) <= set(self.seeds):
             raise InputError(
                 f"{path} already has the seeds {seeds[0]} to {seeds[-1]}, and none can be left "
@@ -220,7 +217,10 @@ class Plan:
         settings = self.cells[cell]
         if found["problem"] and isinstance(settings, ProblemSettings):
             return edit_since(
-                found["problem"], self.problems[cell], lambda: self._look_at(settings)
+                found["problem"],
+                self.problems[cell],
+                settings.home,
+                lambda: self._look_at(settings),
             )
         is_first = cell == next(iter(self.cells))
         contents = b"".join(x.contents for x in self.sources[cell].values())
@@ -236,8 +236,7 @@ class Plan:
             rules = {name: x.name for name, x in self.baselines.items() if name != RANDOM}
             for rule in rules.values():
                 loading.find(program, rule)
-        texts = [program.texts[file] for file in program.files]
-        self.rules = {name: of_code(texts, name) for name in rules}
+        self.rules = {name: as_one(of_code(program.code, name)) for name in rules}
         self.texts |= program.texts
         return found
 
@@ -245,6 +244,13 @@ class Plan:
         if cell in self.problems:
             return self.rules.get(cell.arm)
         return hashlib.sha256(b"".join(x.contents for x in self.sources[cell].values())).hexdigest()
+
+
+def changed(path: Path, edit: str) -> InputError:
+    return InputError(
+        f"Since {path} was made, {edit}, so new runs would not compare with its own. Put it back "
+        "as it was, or choose another --out."
+    )
 
 
 def setting_named(kind: type[RunSettings], word: str) -> str:

@@ -1,11 +1,12 @@
 """Making a plan's runs, on this machine's cores or on a Dask cluster. Each finished run is kept,
 so an experiment goes on where it was stopped."""
 
+import dataclasses
 import hashlib
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import joblib
@@ -13,9 +14,9 @@ from tqdm import tqdm
 
 from dqnlab import archive, compat
 from dqnlab.archive import Json
+from dqnlab.envs.fingerprint import edited_data
 from dqnlab.envs.program import pinned
-from dqnlab.errors import InputError
-from dqnlab.experiments.plan import Cell, Plan
+from dqnlab.experiments.plan import Cell, Plan, changed
 from dqnlab.experiments.results import Key, Results
 from dqnlab.experiments.trial import Check, Files, Trial
 from dqnlab.experiments.workers import sweep
@@ -67,22 +68,22 @@ class Runs:
         begun = {Cell(x.arm, x.value) for x in keys if "trials" in saved or self._file(x).exists()}
         plan.require_to_include(saved, begun, self.path)
         compat.rename_outcomes(saved, kind, lambda *x: self._file(Key(*x)))
+        found = {x: compat.read_outcome(self._file(x)) for x in plan.keys if self._file(x).exists()}
         stale = plan.stale_baselines(saved)
-        for key in filter(lambda key: self._file(key).exists(), plan.keys):
-            if Cell(key.arm, key.value) not in stale:
-                self.finished[key] = compat.read_outcome(self._file(key))
+        for key, outcome in found.items():
+            cell = Cell(key.arm, key.value)
+            if edit := edited_data(outcome.data, vars(plan.cells[cell]).get("home")):
+                if key.arm not in plan.baselines:
+                    raise changed(self.path, edit)
+                stale.add(cell)
+        self.finished = {x: y for x, y in found.items() if Cell(x.arm, x.value) not in stale}
         release = self._made_by.split()[0]
-        others = {
-            x.made_by for x in self.finished.values() if x.made_by.startswith(f"{release} ")
-        } - {self._made_by}
-        if others and any(x not in self.finished and x.arm in plan.agents for x in plan.keys):
-            raise InputError(
-                f"Since {self.path} was made, RL_brain.py or the lesson's loop has changed, so new "
-                "runs would not compare. Put it back as it was, or choose another --out."
-            )
-        for key in plan.keys:
-            if Cell(key.arm, key.value) in stale:
-                self._file(key).unlink(missing_ok=True)
+        codes = {x.made_by for x in found.values() if x.made_by.startswith(f"{release} ")}
+        will_train = any(x not in found and x.arm in plan.agents for x in plan.keys)
+        if will_train and codes - {self._made_by}:
+            raise changed(self.path, "RL_brain.py or the lesson's loop has changed")
+        for key in found.keys() - self.finished.keys():
+            self._file(key).unlink()
 
     def train(self) -> None:
         """Every run is a call of the lesson's own `train`."""
@@ -97,31 +98,13 @@ class Runs:
         print(f"Training {arms}: {len(keys)} runs{kept}, {where}, in {self.path}", flush=True)
         for line in idle_files(plan.lesson, next(iter(plan.cells.values()))):
             print(f"  {line}")
-
-        quiet = settings.explain or not can_draw_bars()
-        with ExitStack() as stack:
-            stack.enter_context(on_stop_signal(self._ask_to_stop))
-            if slow := [
-                x for x in todo.values() if (x.keeps_agent and not x.trained) or x.lesson.slow
-            ]:
+        with on_stop_signal(self._ask_to_stop):
+            if slow := [x for x in todo.values() if x.keeps_agent or x.lesson.slow]:
                 print(_how_long(slow, jobs, settings.cluster, self._check), flush=True)
-            bar = stack.enter_context(
-                tqdm(total=len(keys), initial=len(done), unit="run", disable=quiet)
-            )
-            attempts = stack.enter_context(
-                closing(sweep(todo, jobs, settings.cluster, settings.explain, self._check))
-            )
-            for key, result in attempts:
-                if isinstance(result, str):
-                    self.failed[key] = result
-                    self.finished.pop(key, None)
-                    bar.write(f"FAILED: {key.name(plan.varied)}: {result}")
-                else:
-                    self._keep(key, todo[key], *result)
-                    if bar.disable:
-                        print(f"{key.name(plan.varied)}: score {result[0].score:.4g}", flush=True)
-                bar.update()
-                self._check()
+            self._make(todo, jobs, settings.explain)
+            if uneven := self._uneven():
+                print("Some policies can play for ever. The others play again, cut off alike.")
+                self._make(uneven, jobs, explain=False)
 
     def results(self, metrics: Callable[[Key, Outcome], Mapping[str, float]]) -> Results:
         runs = {x: self.failed.get(x) or metrics(x, self.finished[x]) for x in self.plan.keys}
@@ -138,6 +121,38 @@ class Runs:
             "Take care: another release of dqnlab, which may learn differently, trained these "
             f"runs: {older}."
         ]
+
+    def _make(self, todo: dict[Key, Trial], jobs: int, explain: bool) -> None:
+        total, cluster = len(self.plan.keys), self.plan.settings.cluster
+        quiet = explain or not can_draw_bars()
+        with (
+            tqdm(total=total, initial=total - len(todo), unit="run", disable=quiet) as bar,
+            closing(sweep(todo, jobs, cluster, explain, self._check)) as attempts,
+        ):
+            for key, result in attempts:
+                name, home = key.name(self.plan.varied), vars(todo[key].settings).get("home")
+                data = {x: y for found in self.finished.values() for x, y in found.data.items()}
+                if not isinstance(result, str) and (edit := edited_data(data, home)):
+                    result = f"Since an earlier run, {edit}. Put it back, and resume."
+                if isinstance(result, str):
+                    self.failed[key] = result
+                    self.finished.pop(key, None)
+                    bar.write(f"FAILED: {name}: {result}")
+                else:
+                    self._keep(key, todo[key], *result)
+                    if bar.disable:
+                        print(f"{name}: {_score_of(result[0])}", flush=True)
+                bar.update()
+                self._check()
+
+    def _uneven(self) -> dict[Key, Trial]:
+        """The scores with episodes longer than those at which another policy was cut off."""
+        trials = {}
+        for key, found in self.finished.items():
+            cuts = [y.cut_at for x, y in self.finished.items() if x.value == key.value and y.cut_at]
+            if cuts and found.longest > min(cuts):
+                trials[key] = dataclasses.replace(self._trial(key), limit=min(cuts))
+        return trials
 
     def _ask_to_stop(self) -> None:
         """An error raised at once could strike inside TensorFlow's lock, so the first one waits."""
@@ -156,9 +171,9 @@ class Runs:
         plan, cell = self.plan, Cell(key.arm, key.value)
         settings = plan.cells[cell].changed(seed=plan.cells[cell].seed + key.seed)
         rule = plan.baselines.get(key.arm)
-        keeps_agent = bool(plan.baselines) and not rule
         agent = self._folder(key) / AGENT
         trained = agent.read_bytes() if key in self.finished and agent.exists() else b""
+        keeps_agent = bool(plan.baselines) and not (rule or trained)
         problem, sources = plan.problems.get(cell), plan.sources[cell]
         return Trial(
             plan.lesson,
@@ -173,9 +188,11 @@ class Runs:
         )
 
     def _keep(self, key: Key, trial: Trial, outcome: Outcome, files: Files) -> None:
-        if trial.trained:
-            old = self.finished[key]
-            outcome.curve_steps, outcome.curve = old.curve_steps, old.curve
+        if trial.trained:  # it has a new score, and all else is as it was
+            names = ("score", "scores", "longest", "cut_at", "all_alike")
+            outcome = dataclasses.replace(
+                self.finished[key], **{x: vars(outcome)[x] for x in names}
+            )
         if files:
             run = self._folder(key)
             run.mkdir(parents=True, exist_ok=True)
@@ -183,7 +200,9 @@ class Runs:
                 archive.write_bytes(run / name, contents)
             ran = trial.lesson.settings.from_saved(compat.read_settings(run))
             paths = {x: vars(trial.settings)[x] for x in ("env", "home", "out")}  # not the worker's
-            folder.write_settings(run, trial.lesson.name, {**vars(ran), **paths})
+            folder.write_settings(
+                run, trial.lesson.name, {"known_by": trial.problem, **vars(ran), **paths}
+            )
         archive.write(self._file(key), "trial", vars(outcome))
         self.finished[key] = outcome
 
@@ -208,6 +227,11 @@ def runs_of(plan: Plan) -> Iterator[Runs]:
                 resume = dqnlab_command("resume", path)
                 print(f"\n{len(runs.finished)} finished runs are kept. To go on: {resume}")
             raise
+
+
+def _score_of(outcome: Outcome) -> str:
+    count = f" on {len(outcome.scores['reward'])} episodes" if outcome.scores else ""
+    return f"score {outcome.score:.4g}{count}"
 
 
 def begun_arms(path: Path, saved: Json) -> set[str]:

@@ -40,7 +40,9 @@ def report(runs: Runs) -> Report:
         table.add(group, *([str(value)] if plan.varied else []))
 
     cut_at = min((x.cut_at for x in runs.finished.values() if x.cut_at), default=None)
-    words = "\n".join([*_with_limits(verdict, runs, cut_at), *_caveats(runs, results)])
+    if cut_at:
+        verdict.append(f"Some episodes were cut off at {cut_at:,} steps.")
+    words = "\n".join([*verdict, *_caveats(runs, results)])
     paragraph = " ".join(
         [method(plan, results.seeds, [*counts.values()], cut_at), *runs.on_releases()]
     )
@@ -68,17 +70,6 @@ def _shared_episodes(runs: Runs) -> dict[tuple[int, str | None], int]:
 
 
 # ---------------------------------------------------------------------- words
-
-
-def _with_limits(verdict: list[str], runs: Runs, cut_at: int | None) -> list[str]:
-    if not cut_at:
-        return verdict
-    if runs.plan.varied != "time_limit" and any(x.longest > cut_at for x in runs.finished.values()):
-        return [
-            f"There is no verdict. Some policies can play for ever, and were cut off at {cut_at:,} "
-            "steps, while others played longer. Start a new study with a --time-limit."
-        ]
-    return [*verdict, f"Some episodes were cut off at {cut_at:,} steps."]
 
 
 def _caveats(runs: Runs, results: Results) -> Iterator[str]:

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from dqnlab.agent.update import Update
 from dqnlab.classroom.explain import Explainer
-from dqnlab.envs.fingerprint import edit_between
+from dqnlab.envs.fingerprint import edit_between, of_data
 from dqnlab.envs.problem import Problem
-from dqnlab.envs.program import Texts, pinned
+from dqnlab.envs.program import Program, Texts, pinned
 from dqnlab.errors import InputError
 from dqnlab.log import Listener, Log
 from dqnlab.measure.judge import Test
@@ -47,6 +47,7 @@ class Trial:
     rule: Source | None  # a baseline plays this, and trains nothing
     keeps_agent: bool  # then it leaves a run's folder. Otherwise it follows Q and the truth
     trained: bytes = b""  # an agent's file, which is only scored again
+    limit: int | None = None  # at which to cut off the episodes of such a score, or of a rule's
 
     def run(self, explain: bool = False, check: Check = lambda: None) -> tuple[Outcome, Files]:
         """`check` is called wherever it is safe to stop."""
@@ -61,7 +62,8 @@ class Trial:
                 log.listeners.append(AsPlanned(log, self.problem, check))
                 log.listeners += [Explainer(log)] if explain else []
                 outcome = self._record(log) if self.keeps_agent else self._follow(log)
-            outcome.made_by = self.made_by
+                known = log.judge.fingerprint()
+            outcome.made_by, outcome.data = self.made_by, known["data"] if known else {}
             return outcome, {file.name: file.read_bytes() for file in out.glob("[!.]*")}
 
     def _unpacked(self, scratch: Path) -> RunSettings:
@@ -79,14 +81,15 @@ class Trial:
 
     def _only_score(self, settings: RunSettings, scratch: Path, check: Check) -> Outcome:
         assert isinstance(settings, ProblemSettings)
-        footing = usual_footing(settings)
+        footing, programs = usual_footing(settings), list[Program]()
 
         def go_on(problem: Problem, episode: Episode) -> bool:
             check()
             return True
 
         def policy_on(problem: Problem) -> Policy:
-            require_unedited(self.problem, problem.fingerprint())
+            require_unedited(self.problem, problem.fingerprint(), settings)
+            programs.append(problem.program)
             if self.rule:
                 return baseline(self.rule.unpacked(scratch), footing.seed)(problem)
             (scratch / AGENT).write_bytes(self.trained)
@@ -94,8 +97,10 @@ class Trial:
             require_fit(problem, settings.env, agent.present_keywords())
             return greedy(agent)
 
-        footing.go_on = go_on
-        return _outcome(Test.of(footing.score({0: policy_on})[0]))
+        footing.go_on, footing.limit = go_on, self.limit
+        outcome = _outcome(Test.of(footing.score({0: policy_on})[0]))
+        outcome.data = of_data(programs[-1])
+        return outcome
 
     def _record(self, log: Log) -> Outcome:
         with closing(Recorder(log, self.lesson, checkpoints=False)) as recorder:
@@ -147,8 +152,10 @@ def _outcome(score: Test) -> Outcome:
     )
 
 
-def require_unedited(planned: Fingerprint | None, now: Fingerprint | None) -> None:
-    if planned and now and (edit := edit_between(planned, now)):
+def require_unedited(
+    planned: Fingerprint | None, now: Fingerprint | None, settings: RunSettings
+) -> None:
+    if planned and now and (edit := edit_between(planned, now, vars(settings)["home"])):
         raise InputError(f"Since the first run began, {edit}. Put it back, and resume.")
 
 
@@ -160,7 +167,7 @@ class AsPlanned(Listener):
         self.problem, self.check = problem, check
 
     def on_start(self) -> None:
-        require_unedited(self.problem, self.log.judge.fingerprint())
+        require_unedited(self.problem, self.log.judge.fingerprint(), self.log.settings)
         if by_hand := set_by_hand(self.log.settings, self.log.agent):
             raise InputError(
                 f"The lesson sets {', '.join(by_hand)} on its agent by itself, so no arm can "

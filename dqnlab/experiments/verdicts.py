@@ -170,5 +170,6 @@ def on_gaps(measures: Collection[str]) -> list[str]:
     if not measures:
         return []
     return [
-        f"Some episodes gave no {', '.join(measures)}. Such a mean is over those that gave one."
+        f"Some episodes gave no {', '.join(measures)}. Such a mean is over those that gave one, "
+        "so for a count, give 0 when nothing happens."
     ]

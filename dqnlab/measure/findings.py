@@ -1,5 +1,6 @@
 """Why a run did not learn: each finding with its evidence and a setting to try."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +30,10 @@ class Evidence(NamedTuple):
 def diagnose(run: Evidence) -> list[str]:
     unlearned = _goal_not_reached(run) or _no_reward(run)
     like_random = None if unlearned or run.summary.solved else _like_random(run)
-    # If a problem keeps state, its rewards may drift whatever the agent does.
-    may_drift = like_random and run.summary.problem and not run.summary.problem.repeats
+    # If a problem keeps state, or was edited, its rewards may move whatever the agent does.
+    keeps_state = run.summary.problem and not run.summary.problem.repeats
+    was_edited = any(re.search(": (env|time_limit|the problem)", x) for x in run.summary.changes)
+    may_drift = was_edited or (like_random and keeps_state)
     findings = [_impossible_q(run), unlearned, None if may_drift else _forgotten(run)]
     if not run.summary.solved:
         findings += [
@@ -142,7 +145,8 @@ def _stuck(run: Evidence) -> str | None:
         f"It repeats one action that changes nothing. In {len(stuck)} of {len(run.score.episodes)} "
         f"episodes it did so until the end, for up to {max(x.stuck_for for x in stuck):,} steps. A "
         "greedy agent that sees the same thing does the same thing. If that action is blocked, add "
-        "a mask: a method action_masks() that returns True for each action that is allowed now."
+        "a mask: a method action_masks() that returns True for each action that is allowed now. "
+        "If not, it has not learned yet: try more --steps, or --hold 1."
     )
 
 
@@ -152,7 +156,7 @@ def _short_sighted(run: Evidence) -> str | None:
         run.settings.reward_decay,
         zip(run.score.episodes, run.score.at_random, strict=False),
     )
-    lost = [(own, other) for own, other in pairs if other.total > own.total]
+    lost = [(own, other) for own, other in pairs if other.total > own.total and own.q_after is None]
     if len(lost) < max(2, len(run.score.episodes) / 5) or any(
         b.discounted(gamma) >= a.discounted(gamma) for a, b in lost
     ):

@@ -9,7 +9,8 @@ import numpy as np
 
 from dqnlab.agent.interface import Agent, Player
 from dqnlab.envs import loading
-from dqnlab.envs.problem import Problem
+from dqnlab.envs.fingerprint import of_data
+from dqnlab.envs.problem import ENDLESS_LIMIT, Problem
 from dqnlab.envs.program import pinned
 from dqnlab.envs.spaces import from_text
 from dqnlab.envs.tasks import Task
@@ -81,7 +82,10 @@ class ProblemJudge(Judge):
 
     def fingerprint(self) -> Fingerprint:
         if self._known_by:
-            return self._known_by
+            return {
+                **self._known_by,
+                "data": self._known_by["data"] | of_data(self.problem.program),
+            }
         with closing(warmed_up(self.settings)) as problem:
             return problem.fingerprint()
 
@@ -149,7 +153,10 @@ class ProblemJudge(Judge):
         self.problem.close()
         footing = usual_footing(self.settings)
         footing.make, footing.go_on = self._new_instance, lambda *_: self.keep_going()
-        footing.limit = self._limit or (self.problem.limit if self.problem.is_endless else None)
+        never_ends = self.problem.limit == ENDLESS_LIMIT and not (
+            self.problem.known_limit or self.problem.longest
+        )
+        footing.limit = self._limit or (ENDLESS_LIMIT if never_ends else None)
         return footing
 
     def play_off(self, last: Agent, best: Agent) -> tuple[bool, Test]:
@@ -195,8 +202,7 @@ class ProblemJudge(Judge):
         with pinned(self.problem.program.texts):
             problem = warmed_up(self.settings, limit=limit)
         problem.observations = self.problem.observations
-        problem.longest = max(problem.longest, self.problem.longest)
-        self.reproducible &= problem.first_play == self.fingerprint()["play"]
+        self.reproducible &= problem.first_play == (self._known_by or self.fingerprint())["play"]
         return problem
 
 

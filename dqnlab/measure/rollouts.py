@@ -11,10 +11,12 @@ import numpy as np
 from dqnlab.agent.interface import Player
 from dqnlab.envs.actions import MASK_KEY
 from dqnlab.envs.adapter import Info
+from dqnlab.envs.generators import get_states, seed_all, set_states
 from dqnlab.envs.loading import accepts
 from dqnlab.envs.problem import Problem
 from dqnlab.envs.tasks import Env
 from dqnlab.errors import InputError
+from dqnlab.records import RandomState
 
 FEWEST_SCORED = 5  # episodes, however long they are
 Choice = tuple[int, np.ndarray | None]  # an action, and each action's Q if the policy has any
@@ -61,9 +63,26 @@ def by_rule(problem: Problem, rule: Callable[..., object], name: str) -> Policy:
         defaults[:2][-1] is x for x in (None, inspect.Parameter.empty)
     )
 
+    own_dice: RandomState = {}
+
+    def choose() -> object:
+        """With random numbers of its own, or it would use up those that the problem is to meet."""
+        nonlocal own_dice
+        generators = problem.shared_generators()
+        problems_dice = get_states(generators)
+        if not own_dice:
+            seed_all(generators, problem.training_seed + 1)
+        set_states(generators, own_dice)
+        try:
+            return problem.call(
+                rule, *((problem.seen, problem.env) if wants_env else (problem.seen,))
+            )
+        finally:
+            own_dice = get_states(problem.shared_generators())
+            set_states(generators, problems_dice)
+
     def policy(features: np.ndarray, mask: np.ndarray | None) -> Choice:
-        given = (problem.seen, problem.env) if wants_env else (problem.seen,)
-        chosen = problem.call(rule, *given)
+        chosen = choose()
         try:
             action = problem.actions.number(chosen)
         except InputError as error:

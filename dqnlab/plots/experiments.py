@@ -170,7 +170,7 @@ def draw_learning(
         if name in kept:
             axes.plot(1.05 * steps[name][-1], kept[name], "*", color=style["color"], markersize=6)
     if kept:
-        axes.plot([], [], "*", color="grey", label="kept agents, as in the table")
+        axes.plot([], [], "*", color="grey", label="kept agents")
     # The first steps, with their wide intervals, would leave no room to see where the arms end.
     means = np.concatenate([x.mean(axis=0)[x.shape[1] // 8 :] for x in arms.values()])
     far = _far_off(baselines, means)

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import dqnlab
 from dqnlab.agent.interface import Agent
 from dqnlab.envs import loading
-from dqnlab.envs.fingerprint import of_code
+from dqnlab.envs.fingerprint import as_one, of_code
 from dqnlab.log import Log
 from dqnlab.measure.judge import Judge
 from dqnlab.settings.lessons import RunSettings
@@ -49,10 +49,10 @@ def made_by(lesson: AnyLesson) -> str:
 
 @functools.cache  # so that it is of the code that this process has, even after an edit
 def _hash_of(train: Callable[..., Agent], files: frozenset[Path]) -> str:
-    texts = [file.read_bytes() for file in files if file.is_file()]
+    texts = {str(file): file.read_bytes() for file in files if file.is_file()}
     with suppress(OSError):  # it was typed at a prompt
-        texts.append(textwrap.dedent(inspect.getsource(train)).encode())
-    return of_code(texts)[:16]
+        texts["train"] = textwrap.dedent(inspect.getsource(train)).encode()
+    return as_one(of_code(texts))
 
 
 def idle_files(lesson: AnyLesson, settings: RunSettings) -> Iterator[str]:
@@ -62,8 +62,9 @@ def idle_files(lesson: AnyLesson, settings: RunSettings) -> Iterator[str]:
         file, used = folder / "RL_brain.py", _files_of(lesson.agent)
         if used and file.is_file() and file.resolve() not in used:
             yield (
-                f"{file} is not used. To train with it, copy dqnlab's {lesson.train.__module__}.py "
-                "beside it, and run that with python."
+                f"{file} is not used. If it is your edited copy of ours, copy our "
+                f"{lesson.train.__module__}.py beside it, and run that with python. If it is the "
+                "tutorial's, rename it, or your own scripts will import it in place of ours."
             )
 
 

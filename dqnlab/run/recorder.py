@@ -94,7 +94,7 @@ class Recorder(Listener):
             with archive.reading(self.path / CHECKPOINT):
                 self._restore(saved)
         self._watched = [getattr(log.agent, name, None) for name in WATCHED]
-        values = {"script": self.script, **vars(log.settings)}
+        values = {"script": self.script, "known_by": log.judge.fingerprint(), **vars(log.settings)}
         folder.write_settings(self.path, self.lesson.name, values)
         folder.forget_summary(self.path)
         self.on_change()
@@ -167,7 +167,7 @@ class Recorder(Listener):
             self._edits = checkpoint.find_edits(settings, saved)
             if now:
                 then = compat.known_by(saved, now, sources_of(settings)["env"].contents)
-                if edit := edit_since(then, now, judge.fingerprint):
+                if edit := edit_since(then, now, vars(settings).get("home"), judge.fingerprint):
                     self._edits.setdefault("env", edit)
             if saved["made_by"] not in ("", self._made_by):
                 self._edits["code"] = "the code of the agent or of its loop has changed"

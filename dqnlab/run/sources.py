@@ -141,7 +141,7 @@ def within(scratch: Path, path: str | Path) -> Path:
 
 def signature(run: Path) -> dict[str, str]:
     """For settings.json: where the run is, and a sign that this user made it there."""
-    return {"folder": str(run.resolve()), "signed": _sign(str(run.resolve()))}
+    return {"saved_in": str(run.resolve()), "signed": _sign(str(run.resolve()))}
 
 
 def changed_since(settings: RunSettings, before: Mapping[str, object]) -> Values:
@@ -178,13 +178,13 @@ def _sign(folder: str) -> str:
 
 def _was_made_here(run: Path) -> bool:
     saved = archive.read_json(run / SETTINGS)
-    return saved.get("signed") == _sign(saved.get("folder", "")) != ""
+    return saved.get("signed") == _sign(saved.get("saved_in", "")) != ""
 
 
 def _in_this_copy(path: Path, run: Path) -> Path | None:
     """Where it would lie, if it was copied or moved together with the run."""
     now = run.resolve()
-    then = Path(archive.read_json(run / SETTINGS).get("folder", now))
+    then = Path(archive.read_json(run / SETTINGS).get("saved_in", now))
     while then.name == now.name != "":
         then, now = then.parent, now.parent
     return now / path.relative_to(then) if then != now and path.is_relative_to(then) else None

@@ -24,7 +24,8 @@ class Shop{base}:
 PROJECT = {
     "shop.py": "import prices\n" + SHOP.format(base="", pay="prices.price() * prices.DATA[0]"),
     "prices.py": """
-        DATA = [float(x) for x in open("prices.txt")]
+        import numpy as np
+        DATA = np.loadtxt("prices.txt", ndmin=1)
 
         def price():
             return 3
@@ -134,7 +135,7 @@ def test_a_study_pools_no_runs_of_another_problem():
     write(PROJECT)
     study("shop.py:Shop", "--arms", "natural", "--hidden", "4", steps=40, seeds=1)
     edits = {
-        "prices.py": ("return 3", "return 4", "code has changed"),
+        "prices.py": ("return 3", "return 4", "code has changed, in prices.py"),
         "prices.txt": ("2", "9", "prices.txt has changed"),
         "shop.py": ("import prices", "import prices, os\nprices.DATA[0] = 2", "code has changed"),
     }
@@ -157,6 +158,8 @@ def test_a_change_that_no_file_shows_is_seen_in_its_play(monkeypatch):
     monkeypatch.setenv("PAY", "2")
     with pytest.raises(SystemExit, match="give other results"):
         main("resume run --seeds 2".split())
+    main("evaluate alone --out seen".split())
+    assert "Since training, the problem has changed" in summary("seen")["verdict"]
     main("resume alone --steps 50".split())
     assert "give other results" in str(summary("alone")["changes"])
 
@@ -195,3 +198,26 @@ def saves(observation):
         "shop.py:Shop", *"--arms natural --hidden 4 --baseline shop.py:saves".split(), steps=40
     )
     assert found["score"]["natural"] == [7, 7] and "100 *" in Path("shop.py").read_text()
+
+
+def test_a_file_that_only_a_late_episode_or_a_rule_reads_counts_too():
+    late = """
+    days = 0
+
+    def pay(self):
+        self.days += 1
+        return float(open("late.txt").read()) if self.days > 150 else 1
+
+def tuned(observation):
+    return int(open("rule.txt").read())
+"""
+    shop = SHOP.format(base="", pay="self.pay() * action") + late
+    write({"shop.py": shop, "late.txt": "1", "rule.txt": "1"})
+    flags = "--arms natural --hidden 4 --baseline shop.py:tuned".split()
+    assert study("shop.py:Shop", *flags, steps=40, seeds=1)["score"]["tuned"] == [1]
+    write({"rule.txt": "0"})
+    main("resume run --jobs 1".split())
+    assert summary("run")["score"]["tuned"] == [0]
+    write({"late.txt": "22"})
+    with pytest.raises(SystemExit, match=r"late\.txt has changed"):
+        main("resume run --seeds 2".split())

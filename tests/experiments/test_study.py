@@ -217,6 +217,6 @@ def test_a_new_rule_may_join_the_problems_file_but_the_problem_may_not_change():
 
 
 @pytest.mark.slow
-def test_there_is_no_verdict_on_policies_that_were_cut_off_differently():
+def test_if_one_policy_can_play_for_ever_all_are_cut_off_alike():
     found = study(f"{MORE}:Survivor", "--arms", "default", "--baseline", f"{MORE}:tires", seeds=1)
-    assert "no verdict" in found["verdict"] and "--time-limit" in found["verdict"]
+    assert found["score"]["default"] == found["score"]["tires"] == [1000]

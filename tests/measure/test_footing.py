@@ -37,7 +37,7 @@ class Idle:
         return [self.left, self.luck], reward, self.left <= 0, {measures}
 
 def zero(observation):
-    return 0
+    return 0 * np.random.randint(3) * random.randrange(3)
 """
 STATES = [
     "self.day = 0",
