@@ -105,6 +105,7 @@ class Fingerprint(TypedDict):
 
     code: dict[str, str]  # a hash for each file
     data: dict[str, str]
+    written: list[str]  # the files that it writes are its own notes, and no data
     play: int  # the checksum of its warm-up
 
 

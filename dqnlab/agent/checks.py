@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import itertools
 import math
 import reprlib
 import traceback
@@ -246,10 +248,10 @@ class LoopWatch:
 def _autoreset_mode(games: int) -> AutoresetMode:
     """In another mode, a real first move can look just like a reset. Only the vector environment
     knows, so we ask the nearest one that the calling loop holds, itself or in an object."""
-    for frame, _ in traceback.walk_stack(None):
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
         held = list(frame.f_locals.values())
-        inside = [y for x in held for y in getattr(x, "__dict__", {}).values()]
-        for env in (*held, *inside, *frame.f_globals.values()):
+        inside = (y for x in held for y in getattr(x, "__dict__", {}).values())
+        for env in itertools.chain(held, frame.f_globals.values(), inside):
             if issubclass(type(env), VectorEnv) and env.num_envs == games and not env.closed:
                 return AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
     return AutoresetMode.NEXT_STEP

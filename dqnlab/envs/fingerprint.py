@@ -62,15 +62,26 @@ def _defined_by(statement: ast.stmt) -> str | None:
 
 
 def of_data(program: Program) -> dict[str, str]:
-    """A hash of each file in its folders that it has read so far, and not written. The paths are
-    from its home, so that the project may move."""
+    """A hash of each file in its folders that it has read so far, and not written."""
+    return {
+        name: _of_file(file)
+        for name, file in _data_files(program, program.read - program.written).items()
+    }
+
+
+def written_by(program: Program) -> list[str]:
+    return sorted(_data_files(program, program.written))
+
+
+def _data_files(program: Program, paths: set[str]) -> dict[str, Path]:
+    """By their paths from its home, so that the project may move."""
     found = {}
-    for file in {Path(x).resolve() for x in program.read - program.written}:
+    for file in {Path(x).resolve() for x in paths}:
         within = [file.relative_to(x) for x in program.folders if file.is_relative_to(x)]
         is_data = file.is_file() and file.suffix != ".py" and not is_library(file)
         if is_data and within and not any(x.startswith(".") for x in within[0].parts):
             at_home = file.is_relative_to(program.home)
-            found[(file.relative_to(program.home) if at_home else file).as_posix()] = _of_file(file)
+            found[(file.relative_to(program.home) if at_home else file).as_posix()] = file
     return found
 
 
@@ -98,7 +109,8 @@ def edit_between(old: Fingerprint, new: Fingerprint, home: str | None) -> str | 
     if as_one(old["code"]) != as_one(new["code"]):
         names = [x for x, code in new["code"].items() if code not in old["code"].values()]
         return f"the problem's code has changed, in {', '.join(names or old['code'])}"
-    return edited_data(old["data"], home)
+    notes = {*old["written"], *new["written"]}
+    return edited_data({x: y for x, y in old["data"].items() if x not in notes}, home)
 
 
 def edit_since(

@@ -13,7 +13,7 @@ import numpy as np
 from dqnlab.envs import loading
 from dqnlab.envs.actions import MASK_KEY
 from dqnlab.envs.adapter import Adapter, Info, Step
-from dqnlab.envs.fingerprint import of_code, of_data
+from dqnlab.envs.fingerprint import of_code, of_data, written_by
 from dqnlab.envs.generators import GLOBALS, Generator, get_states, held_by, seed_all, set_states
 from dqnlab.envs.program import Program
 from dqnlab.records import Event, Fingerprint, RandomState
@@ -148,7 +148,8 @@ class Problem(Adapter):
         """After the warm-up."""
         file, label = loading.split(self.name)
         code = of_code(self.program.code, label if file else None)
-        return {"code": code, "data": of_data(self.program), "play": self.first_play}
+        data, written = of_data(self.program), written_by(self.program)
+        return {"code": code, "data": data, "written": written, "play": self.first_play}
 
     # ------------------------------------------------------------------ random numbers
 

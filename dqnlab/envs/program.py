@@ -106,7 +106,7 @@ class Program:
 
     def import_module(self, name: str) -> ModuleType:
         self._add_folders([self.home])
-        self.call(self.prefer_own, [name.partition(".")[0]])
+        self.call(self.prefer_own, [name])
         return self.call(importlib.import_module, name)
 
     def run_file(self, file: Path) -> ModuleType:
@@ -119,7 +119,7 @@ class Program:
         is_at_home = file.is_relative_to(self.home)
         self._add_folders([self.home, top] if is_at_home else [top, self.home])
         self._own.path.append(str(file.parent))
-        if is_at_home and top.is_relative_to(self.home):
+        if top.is_relative_to(self.home):  # then its folders are packages, if their names allow
             below = top.relative_to(self.home).parts
             is_taken = below and getattr(PathFinder.find_spec(below[0]), "origin", None)
             top = top if is_taken or "." in "".join(below) else self.home
@@ -146,12 +146,13 @@ class Program:
 
     def prefer_own(self, names: Iterable[str]) -> None:
         """During a call: where we have a module of the same name as one of its own, hide ours."""
-        for name in (self._own_files & sys.modules.keys()).intersection(names) - self._names:
+        tops = {name.partition(".")[0] for name in names}
+        for name in (tops & self._own_files & sys.modules.keys()) - self._names:
             self._ours.modules[name] = sys.modules.pop(name)
             self._names.add(name)
 
     def _run(self, file: Path, package: str) -> ModuleType:
-        self.prefer_own([package.partition(".")[0] or file.stem])
+        self.prefer_own([package or file.stem])
         parent = importlib.import_module(package) if package else None
         for module in filter(None, map(sys.modules.get, self._names)):
             if vars(module).get("__file__") == str(file):
@@ -181,9 +182,8 @@ class Program:
     def _is_own(self, spec: ModuleSpec) -> bool:
         place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()))).resolve()
         is_beside = any(map(place.is_relative_to, self.folders))
-        return not is_library(place) and (
-            is_beside or not any(map(place.is_relative_to, self._our_path))
-        )
+        is_ours = any(map(place.is_relative_to, self._our_path))
+        return not is_library(place) and (is_beside or not is_ours)
 
     def _swap(self, new: Surroundings) -> Surroundings:
         """Returns the surroundings that were there."""
@@ -195,12 +195,8 @@ class Program:
         numpy = vars(bit_generator)
         entropy = numpy["randbits"]
         old = Surroundings(folder, sys.argv, sys.path, sys.meta_path, modules, entropy)
-        sys.argv, sys.path, sys.meta_path, numpy["randbits"] = (
-            new.argv,
-            new.path,
-            new.finders,
-            new.entropy,
-        )
+        sys.argv, sys.path, sys.meta_path = new.argv, new.path, new.finders
+        numpy["randbits"] = new.entropy
         sys.modules.update(new.modules)
         if new.folder != folder and os.path.isdir(new.folder):
             os.chdir(new.folder)
@@ -234,11 +230,11 @@ class _FromText(SourceFileLoader):
             texts[self.path] = self.get_data(self.path)
         self._program.files.append(self.path)
         tree = ast.parse(texts[self.path], self.path)
-        imported = [y.name for x in ast.walk(tree) if isinstance(x, ast.Import) for y in x.names]
-        imported += [
-            x.module or "" for x in ast.walk(tree) if isinstance(x, ast.ImportFrom) and not x.level
-        ]
-        self._program.prefer_own(name.partition(".")[0] for name in imported)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                self._program.prefer_own(x.name for x in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                self._program.prefer_own([node.module])
         return compile(tree, self.path, "exec", dont_inherit=True)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dqnlab import compat
-from dqnlab.envs.actions import MASK_KEYS, Actions
+from dqnlab.envs.actions import MASK_KEY, MASK_KEYS, Actions
 from dqnlab.errors import InputError
 from dqnlab.settings.valid import plain
 
@@ -53,7 +53,7 @@ class Observations:
                 f"reset() gave {reprlib.repr(first)}, but it must return an observation of numbers."
             )
         vector = cls(tuple(part for part, _ in numbers), left_out=left_out)
-        main = [(part, own) for part, own in numbers if not set(part.path) & set(MASK_KEYS)]
+        main = [(part, own) for part, own in numbers if not _is_a_mask(part)]
         if len(main) != 1 or main[0][0].categories or not 2 <= len(main[0][0].shape) <= 4:
             return vector
         part, own = main[0]
@@ -161,6 +161,12 @@ def _parts_of(value: Any, space: Any, path: Path) -> Iterator[tuple[Part, Any]]:
         yield Part(path, sizes.shape, *(tuple(x.ravel().tolist()) for x in (sizes, starts))), space
     else:
         yield Part(path, array.shape), space
+
+
+def _is_a_mask(part: Part) -> bool:
+    return part.path == (MASK_KEY,) or (
+        len(part.shape) == 1 and not set(part.path).isdisjoint(MASK_KEYS)
+    )
 
 
 def _orders(shape: tuple[int, ...]) -> list[tuple[int, ...]]:

@@ -13,7 +13,7 @@ from tyro.conf import Suppress
 from dqnlab import archive, compat
 from dqnlab.archive import Json
 from dqnlab.envs import loading
-from dqnlab.envs.fingerprint import as_one, edit_since, of_code
+from dqnlab.envs.fingerprint import as_one, edit_since, of_code, written_by
 from dqnlab.envs.program import Texts, pinned
 from dqnlab.errors import InputError
 from dqnlab.experiments.results import Key
@@ -238,7 +238,7 @@ class Plan:
                 loading.find(program, rule)
         self.rules = {name: as_one(of_code(program.code, name)) for name in rules}
         self.texts |= program.texts
-        return found
+        return {**found, "written": written_by(program)}  # it may write as it closes
 
     def _hash(self, cell: Cell) -> str | None:
         if cell in self.problems:

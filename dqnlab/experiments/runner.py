@@ -3,7 +3,6 @@ so an experiment goes on where it was stopped."""
 
 import dataclasses
 import hashlib
-import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -15,25 +14,22 @@ from tqdm import tqdm
 from dqnlab import archive, compat
 from dqnlab.archive import Json
 from dqnlab.envs.fingerprint import edited_data
-from dqnlab.envs.program import pinned
+from dqnlab.experiments.estimate import how_long
 from dqnlab.experiments.plan import Cell, Plan, changed
 from dqnlab.experiments.results import Key, Results
-from dqnlab.experiments.trial import Check, Files, Trial
+from dqnlab.experiments.trial import Files, Trial
 from dqnlab.experiments.workers import sweep
-from dqnlab.log import Listener, Log
 from dqnlab.records import AGENT, MAZE, SETTINGS, Outcome
 from dqnlab.run import folder
 from dqnlab.run.lesson import idle_files, made_by
 from dqnlab.run.progress import can_draw_bars
-from dqnlab.run.sources import MazeFile
+from dqnlab.run.sources import MazeFile, signature
 from dqnlab.system import dqnlab_command, interrupt, on_stop_signal
 
 # What Windows does not allow in a folder's name, and names that would lead elsewhere.
 UNSAFE = re.compile(
     r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d|seeds)(\.|$)).', re.I
 )
-RANDOM_STEPS, WARM_UP = 64, 32  # steps with no updates; and the first with them, which are slow
-START_UP = 5  # seconds for a worker to start, and the figures to be drawn
 
 
 class Runs:
@@ -100,7 +96,7 @@ class Runs:
             print(f"  {line}")
         with on_stop_signal(self._ask_to_stop):
             if slow := [x for x in todo.values() if x.keeps_agent or x.lesson.slow]:
-                print(_how_long(slow, jobs, settings.cluster, self._check), flush=True)
+                print(how_long(slow, jobs, settings.cluster, self._check), flush=True)
             self._make(todo, jobs, settings.explain)
             if uneven := self._uneven():
                 print("Some policies can play for ever. The others play again, cut off alike.")
@@ -173,18 +169,16 @@ class Runs:
         rule = plan.baselines.get(key.arm)
         agent = self._folder(key) / AGENT
         trained = agent.read_bytes() if key in self.finished and agent.exists() else b""
-        keeps_agent = bool(plan.baselines) and not (rule or trained)
-        problem, sources = plan.problems.get(cell), plan.sources[cell]
         return Trial(
-            plan.lesson,
-            settings,
-            sources,
-            plan.texts,
-            problem,
-            self._made_by,
-            rule,
-            keeps_agent,
-            trained,
+            lesson=plan.lesson,
+            settings=settings,
+            sources=plan.sources[cell],
+            texts=plan.texts,
+            problem=plan.problems.get(cell),
+            made_by=self._made_by,
+            rule=rule,
+            keeps_agent=bool(plan.baselines) and not (rule or trained),
+            trained=trained,
         )
 
     def _keep(self, key: Key, trial: Trial, outcome: Outcome, files: Files) -> None:
@@ -198,11 +192,9 @@ class Runs:
             run.mkdir(parents=True, exist_ok=True)
             for name, contents in files.items():
                 archive.write_bytes(run / name, contents)
-            ran = trial.lesson.settings.from_saved(compat.read_settings(run))
-            paths = {x: vars(trial.settings)[x] for x in ("env", "home", "out")}  # not the worker's
-            folder.write_settings(
-                run, trial.lesson.name, {"known_by": trial.problem, **vars(ran), **paths}
-            )
+            ran = compat.read_settings(run)
+            ran |= {x: vars(trial.settings)[x] for x in ("env", "home", "out")}  # not the worker's
+            archive.write_json(run / SETTINGS, ran | signature(run))
         archive.write(self._file(key), "trial", vars(outcome))
         self.finished[key] = outcome
 
@@ -249,46 +241,3 @@ def _outcome_file(path: Path, key: Key) -> Path:
 
 def file_name(words: str) -> str:
     return UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", words)
-
-
-# ---------------------------------------------------------------------- how long it will take
-
-
-class Stopwatch(Listener):
-    def __init__(self, log: Log, check: Check) -> None:
-        super().__init__(log)
-        self.check = check
-        self.times: list[tuple[int, float]] = []
-
-    def on_turn_end(self) -> None:
-        self.check()
-        self.times.append((self.log.steps_done, self.log.seconds))
-        is_warm = self.log.steps_done > RANDOM_STEPS + 3 * WARM_UP
-        self.log.stopped = is_warm and self.log.seconds > self.times[0][1] + 1.2
-
-    def seconds_a_step(self, first: int, last: float) -> float:
-        (step, then), *_, (later_step, now) = (x for x in self.times if first <= x[0] <= last)
-        return (now - then) / (later_step - step)
-
-
-def _how_long(trials: list[Trial], jobs: int, cluster: str | None, check: Check) -> str:
-    """From a second of the real thing."""
-    trial = trials[-1]
-    never = 10**9
-    short = trial.settings.changed(
-        steps=3_000, learn_after=RANDOM_STEPS, check_every=never, e_greedy_increment=None
-    )
-    try:
-        with pinned(trial.texts), closing(Log(short)) as log:
-            log.listeners.append(watch := Stopwatch(log, check))
-            trial.lesson.train(short, log)
-        playing = watch.seconds_a_step(0, RANDOM_STEPS)
-        learning = watch.seconds_a_step(RANDOM_STEPS + WARM_UP, math.inf)
-    except Exception:  # the run itself will fail in the same way, and be named
-        return "How long this will take is unknown, because a short trial of it failed."
-    each = sum(x.settings.steps for x in trials) / len(trials) * (learning + playing) + 1
-    cores_each = 2 if trial.lesson.slow else 1  # the emulator keeps a core of its own busy
-    crowding = max(1, cores_each * jobs / joblib.cpu_count())
-    seconds = math.ceil(len(trials) / jobs) * each * crowding + START_UP
-    time = f"{round(seconds, -1):.0f} seconds" if seconds < 95 else f"{seconds / 60:.0f} minutes"
-    return f"This will take about {time}{' on this machine alone' if cluster else ''}."

@@ -1,6 +1,6 @@
 """What a study's runs show: its table, verdict and figures."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 import numpy as np
@@ -76,18 +76,14 @@ def _caveats(runs: Runs, results: Results) -> Iterator[str]:
     finished, agents = runs.finished, runs.plan.agents
     for arm in dict.fromkeys(key.arm for key in results.errors):
         seeds = ", ".join(map(str, sorted({x.seed for x in results.errors if x.arm == arm})))
-        rest = (
-            "Its numbers are from its other seeds, and may flatter it."
-            if arm in results.arms
-            else "It is left out."
-        )
+        rest = "Its numbers are from its other seeds, and may flatter it."
+        rest = rest if arm in results.arms else "It is left out."
         yield f"{arm} failed on the seeds {seeds}: seeds.csv has the errors. {rest}"
-    columns = [
-        (x, run.scores.get(x, np.array([np.nan])))
-        for x in results.metrics
-        for run in finished.values()
-    ]
-    yield from verdicts.on_gaps(dict.fromkeys(name for name, x in columns if np.isnan(x).any()))
+
+    def has_gaps(metric: str) -> bool:
+        return any(np.isnan(x.scores.get(metric, np.nan)).any() for x in finished.values())
+
+    yield from verdicts.on_gaps(list(filter(has_gaps, results.metrics)))
     trained = [found for key, found in finished.items() if key.arm in agents]
     if trained and all(x.all_alike for x in trained):
         yield "Each agent plays one episode again and again, which training saw too."
@@ -103,10 +99,10 @@ def _findings(runs: Runs) -> Iterator[str]:
         for finding in runs.finished[key].findings:
             kinds.setdefault(" ".join(finding.split()[:5]), []).append((key, finding))
     for (first, finding), *others in kinds.values():
-        also = "; ".join(key.name(runs.plan.varied) for key, _ in others)
-        yield f"{finding} That is for {first.name(runs.plan.varied)}." + (
-            f" It also holds for: {also}." if also else ""
-        )
+        line = f"{finding} That is for {first.name(runs.plan.varied)}."
+        if others:
+            line += f" It also holds for: {'; '.join(x.name(runs.plan.varied) for x, _ in others)}."
+        yield line
 
 
 # ---------------------------------------------------------------------- figures
@@ -132,42 +128,38 @@ def _against_values(plan: Plan, results: Results) -> dict[str, Drawing]:
 
 
 def _learning_curves(runs: Runs, results: Results) -> dict[str, Drawing]:
-    """Every point, baseline and kept agent is the mean of the same first episodes of each seed."""
     plan, drawings = runs.plan, dict[str, Drawing]()
     for value in plan.values:
-        found = {key: x for key, x in runs.finished.items() if key.value == value}
-        by_arm = {
-            arm: [x for key, x in found.items() if key.arm == arm] for arm in results.at(value).arms
-        }
-        agents = {arm: [x for x in each if len(x.curve)] for arm, each in by_arm.items()}
-        if not (agents := {arm: each for arm, each in agents.items() if each}):
-            continue
-        widths = [x.curve.shape[1] for each in agents.values() for x in each if x.curve.ndim == 2]
-        count = min([*widths, *(len(x.scores["reward"]) for x in found.values())])
-        levels = {
-            arm: float(np.mean([x.scores["reward"][:count] for x in each]))
-            for arm, each in by_arm.items()
-        }
-        steps = {
-            arm: np.linspace(0, max(x.curve_steps[-1] for x in each), POINTS + 1)[1:]
-            for arm, each in agents.items()
-        }
-        is_early = any(
-            0 < x.agent_step < x.curve_steps[-1] for each in agents.values() for x in each
-        )
-        name = file_name(f"learning-{plan.varied}={value}") if plan.varied else "learning"
-        drawings[name] = partial(
-            draw_learning,
-            steps=steps,
-            arms={
-                arm: np.array([_curve(x, steps[arm], count) for x in each])
-                for arm, each in agents.items()
-            },
-            baselines={arm: level for arm, level in levels.items() if arm in plan.baselines},
-            kept={arm: levels[arm] for arm in agents} if is_early else {},
-            label=f"reward, mean of {count} episode{'s' if count > 1 else ''} a seed",
-        )
+        by_arm: dict[str, list[Outcome]] = {arm: [] for arm in results.at(value).arms}
+        for key, outcome in runs.finished.items():
+            if key.value == value:
+                by_arm[key.arm].append(outcome)
+        if any(len(outcome.curve) for each in by_arm.values() for outcome in each):
+            name = file_name(f"learning-{plan.varied}={value}") if plan.varied else "learning"
+            drawings[name] = _learning_figure(by_arm, plan.baselines)
     return drawings
+
+
+def _learning_figure(by_arm: dict[str, list[Outcome]], baselines: Collection[str]) -> Drawing:
+    """Every point, baseline and kept agent is the mean of the same first episodes of each seed."""
+    every = [outcome for each in by_arm.values() for outcome in each]
+    widths = [x.curve.shape[1] for x in every if x.curve.ndim == 2]
+    count = min([*widths, *(len(x.scores["reward"]) for x in every)])
+    steps, curves, levels = {}, {}, {}
+    for arm, each in by_arm.items():
+        levels[arm] = float(np.mean([x.scores["reward"][:count] for x in each]))
+        if trained := [x for x in each if len(x.curve)]:
+            steps[arm] = np.linspace(0, max(x.curve_steps[-1] for x in trained), POINTS + 1)[1:]
+            curves[arm] = np.array([_curve(x, steps[arm], count) for x in trained])
+    is_early = any(0 < x.agent_step < x.curve_steps[-1] for x in every if len(x.curve))
+    return partial(
+        draw_learning,
+        steps=steps,
+        arms=curves,
+        baselines={arm: level for arm, level in levels.items() if arm in baselines},
+        kept={arm: levels[arm] for arm in curves} if is_early else {},
+        label=f"reward, mean of {count} episode{'s' if count > 1 else ''} a seed",
+    )
 
 
 def _curve(run: Outcome, steps: np.ndarray, episodes: int) -> np.ndarray:

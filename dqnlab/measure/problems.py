@@ -3,13 +3,13 @@ that trains. Whatever compares policies is played on new ones, once that is clos
 
 import math
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import numpy as np
 
 from dqnlab.agent.interface import Agent, Player
 from dqnlab.envs import loading
-from dqnlab.envs.fingerprint import of_data
+from dqnlab.envs.fingerprint import of_data, written_by
 from dqnlab.envs.problem import ENDLESS_LIMIT, Problem
 from dqnlab.envs.program import pinned
 from dqnlab.envs.spaces import from_text
@@ -81,13 +81,14 @@ class ProblemJudge(Judge):
             self.settings.fit_to(self.settings.episodes * self.survey["length"])
 
     def fingerprint(self) -> Fingerprint:
-        if self._known_by:
-            return {
-                **self._known_by,
-                "data": self._known_by["data"] | of_data(self.problem.program),
-            }
-        with closing(warmed_up(self.settings)) as problem:
+        if not self._known_by:
+            problem = warmed_up(self.settings)
+            problem.close()
             return problem.fingerprint()
+        written = written_by(self.problem.program)
+        read = of_data(self.problem.program) | self._known_by["data"]
+        data = {name: x for name, x in read.items() if name not in written}
+        return {**self._known_by, "data": data, "written": written}
 
     def get_state(self) -> SavedJudge:
         return {"survey": self.survey, "spent": self.spent, "test_steps": self.test_steps}

@@ -221,3 +221,19 @@ def tuned(observation):
     write({"late.txt": "22"})
     with pytest.raises(SystemExit, match=r"late\.txt has changed"):
         main("resume run --seeds 2".split())
+
+
+def test_a_problems_own_notes_are_no_edit_and_each_seeds_run_knows_its_own_problem():
+    notes = """
+    def __init__(self):
+        self.notes = open("notes.txt").read()
+
+    def close(self):
+        with open("notes.txt", "w") as file:
+            file.write(self.notes + "closed")
+"""
+    shop = "import random\n" + SHOP.format(base="", pay="random.random()") + notes
+    write({"shop.py": shop, "notes.txt": ""})
+    assert study("shop.py:Shop", "--arms", "natural", "--hidden", "4", steps=40)["failed"] == []
+    main("evaluate run/natural/1 --out seen".split())
+    assert "Since training" not in summary("seen")["verdict"]
