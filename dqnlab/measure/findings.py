@@ -245,5 +245,7 @@ def _forgotten(run: Evidence) -> str | None:
 
 def _advice(run: Evidence, **tips: str) -> str:
     """The tips, by setting, that this lesson has a flag for and does not follow already."""
+    if vars(run.settings).get("replace_target_iter") == 1:  # then the two rules are one
+        tips.pop("double_q", None)
     usable = [tip for name, tip in tips.items() if vars(run.settings).get(name, True) is not True]
     return f"Try {', or '.join(usable)}."

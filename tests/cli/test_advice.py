@@ -7,6 +7,7 @@ import pytest
 from helpers import AS_WRITTEN, MORE, beside_the_troubles, summary, train
 
 from dqnlab.__main__ import main
+from RL_brain import DeepQNetwork
 
 ODD = """
 class RewardFirst(Parcels):
@@ -46,6 +47,21 @@ class Smooth(GymParcels):
 
 class Varies(GymParcels):
     observation_space = spaces.Sequence(spaces.Discrete(3))
+
+class Corridor:
+    n_actions = 2
+
+    def reset(self):
+        self.x = self.t = 0
+        return [0]
+
+    def step(self, action):
+        self.x, self.t = self.x + 1 if action else 0, self.t + 1
+        return [self.x], float(self.x == 20), self.x == 20 or self.t == 40
+
+class RowMask(DictAction):
+    def action_masks(self):
+        return [True] * 5
 
 class Drowns(Parcels):
     def pay(self, action):
@@ -92,6 +108,11 @@ def test_the_code_that_a_refusal_prints_works_as_it_is_pasted(name, flags, cause
             "Discrete(4), and begin step() with: action = np.unravel_index(action, (2, 2))",
             "action_space = spaces.Discrete(4)\n"
             "    def step(self, action): return super().step(np.unravel_index(action, (2, 2)))",
+        ),
+        (
+            "RowMask",
+            "each of: 'bin', 'fast'",
+            "def action_masks(_): return dict(bin=[1] * 3, fast=[0, 1])",
         ),
         ("HugePenalty", "give a mask", MASK.format(2)),
         ("NoReset", "def reset(self)", "reset = Parcels.reset"),
@@ -183,3 +204,38 @@ def test_the_flags_that_a_finding_names_mend_it(command, finding, followed):
         finding, str(after["findings"])
     )
     assert after["score"] >= before["score"] and after["score"] > after["random_score"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "finding", "followed"),
+    [
+        (
+            "maze --steps 1500 --replace-target-iter 1 --reward-decay 0.999 --learning-rate 0.03",
+            "Q is beyond.*1. Try a larger --replace-target-iter",
+            "--replace-target-iter 200",
+        ),
+        ("train mine.py:Corridor --steps 1000 --hold 1", "No reward.*larger --hold", "--hold 50"),
+        (
+            "train mine.py:Parcels --steps 3000 --learn-every 3 --lr-schedule 0 1 600 1 601 3000",
+            "forgotten.*lower --learning-rate",
+            "--learning-rate 0.000003",
+        ),
+    ],
+    ids=["impossible", "no reward", "forgotten"],
+)
+def test_a_flag_that_a_finding_names_removes_it(command, finding, followed):
+    beside_the_troubles(ODD)
+    main(f"{command} --out before".split())
+    main(f"{command} {followed} --out after".split())
+    assert re.search(finding, str(summary("before")["findings"]))
+    assert finding.split(".")[0] not in str(summary("after")["findings"])
+
+
+@pytest.mark.slow
+def test_the_arms_that_a_refused_study_is_pointed_to_can_be_varied():
+    command = "study CartPole-v1 --vary double_q off on --steps 40 --hidden 4 --seeds 1 --jobs 1"
+    with pytest.raises(SystemExit, match="Use --arms default"):
+        main(command.split())
+    main(f"{command} --arms default --out run".split())
+    assert DeepQNetwork.load("run/double_q=on/default/0").double_q

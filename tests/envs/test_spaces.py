@@ -57,6 +57,7 @@ def test_awkward_numbers_get_the_full_score_in_every_command(name, capsys):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["DatedRow", "Pair", "WholeNumbers", "MaskedDict", "OwnWrapper", "Masked"]
 )

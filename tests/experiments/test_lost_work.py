@@ -14,6 +14,7 @@ from RL_brain import DeepQNetwork
 WILD = "wild: optimizer=sgd learning_rate=1e9"
 
 
+@pytest.mark.slow
 def test_a_failed_arm_and_rule_can_be_mended_or_dropped():
     file = beside_the_troubles("def mine(observation):\n    return observation[9]")
     flags = ["--hidden", "4", "--baseline", "mine.py:mine", "--arms", "natural"]

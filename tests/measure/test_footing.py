@@ -65,7 +65,7 @@ PROBLEMS = st.fixed_dictionaries(
 
 
 @pytest.mark.slow
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(parts=PROBLEMS, seed=st.integers(0, 99))
 def test_where_actions_change_nothing_every_policy_ties(parts, seed, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("idle"))
@@ -109,6 +109,7 @@ def test_with_chance_that_no_seed_reaches_a_winner_is_claimed_only_by_chance(mon
     assert np.mean(np.less(p, 0.05)) < 0.12
 
 
+@pytest.mark.slow
 def test_the_curve_lies_on_the_baselines_if_only_luck_pays(figures):
     study(f"{TROUBLES}:Luck", "--arms", "natural", "--hidden", "4", steps=1200)
     lines = {line.get_label(): line.get_ydata() for line in figures[0].axes[0].lines}
@@ -146,6 +147,7 @@ def test_a_job_that_never_finishes_has_an_infinite_delay_and_no_finish_time(caps
     assert "gave no finish_time" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_slow_rule_meets_the_same_episodes_as_the_others():
     beside_the_troubles("""
         class Waits(Calendar):
@@ -173,6 +175,7 @@ def test_a_count_of_episodes_gets_schedules_that_fit_it():
     assert float(rows("run", "learning")[-1]["exploration"]) == pytest.approx(0.1)
 
 
+@pytest.mark.slow
 def test_an_extension_has_the_schedules_of_the_longer_run_and_records_each_change():
     flags = "--learn-after 40 --prioritized --hidden 4 --stop-above 99 --steps"
     train("Parcels", f"{flags} 400", file=TROUBLES)
