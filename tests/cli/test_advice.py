@@ -211,7 +211,7 @@ def test_the_flags_that_a_finding_names_mend_it(command, finding, followed):
     ("command", "finding", "followed"),
     [
         (
-            "maze --steps 1500 --replace-target-iter 1 --reward-decay 0.999 --learning-rate 0.03",
+            "maze --steps 1500 --replace-target-iter 1 --gamma 0.999 --lr 0.03 --hidden 256 256",
             "Q is beyond.*1. Try a larger --replace-target-iter",
             "--replace-target-iter 200",
         ),
