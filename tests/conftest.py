@@ -60,6 +60,17 @@ def figures(request, monkeypatch):
 
 
 @pytest.fixture
+def estimate():
+    """Ask for this to have an experiment really timed, which takes two seconds."""
+
+
+@pytest.fixture(autouse=True)
+def no_estimate(request, monkeypatch):
+    if "estimate" not in request.fixturenames:
+        monkeypatch.setattr("dqnlab.experiments.runner.how_long", lambda *_: "A while.")
+
+
+@pytest.fixture
 def short_games(monkeypatch):
     """An Atari game ends after 20 steps with no reward, and a score takes two games."""
     monkeypatch.setattr("dqnlab.envs.atari.NO_REWARD", 20)

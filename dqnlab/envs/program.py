@@ -229,13 +229,21 @@ class _FromText(SourceFileLoader):
         if self.path not in texts:
             texts[self.path] = self.get_data(self.path)
         self._program.files.append(self.path)
-        tree = ast.parse(texts[self.path], self.path)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                self._program.prefer_own(x.name for x in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                self._program.prefer_own([node.module])
-        return compile(tree, self.path, "exec", dont_inherit=True)
+        code, imported = _compiled(self.path, texts[self.path])
+        self._program.prefer_own(imported)
+        return code
+
+
+@functools.cache
+def _compiled(path: str, text: bytes) -> tuple[CodeType, list[str]]:
+    """The code, and the modules that it imports."""
+    tree, imported = ast.parse(text, path), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imported += [x.name for x in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            imported.append(node.module)
+    return compile(tree, path, "exec", dont_inherit=True), imported
 
 
 class _Alias(importlib.abc.Loader):

@@ -21,7 +21,7 @@ from RL_brain import DeepQNetwork
 
 
 @pytest.mark.slow
-def test_a_study_leaves_scores_tables_figures_agents_and_its_method(capsys, pixels):
+def test_a_study_leaves_scores_tables_figures_agents_and_its_method(capsys, pixels, estimate):
     arms = ["--arms", "natural", "=慢_50%: learning_rate=0.001 hidden=16,16"]
     found = study(f"{AS_WRITTEN}:OldGym", *arms, "--baseline", f"{AS_WRITTEN}:echo", steps=3000)
     printed = capsys.readouterr().out
