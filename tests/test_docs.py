@@ -25,7 +25,7 @@ def shortened(words):
     if command in ("evaluate", "export"):
         return words + ["--episodes", "2"] * (command == "evaluate")
     if command == "study":
-        return [*words, *"--steps 200 --seeds 1 --jobs 1 --time-limit 20".split()]
+        return [*words, *"--steps 100 --hidden 4 --seeds 1 --jobs 1 --time-limit 20".split()]
     if command == "resume":
         return (
             [*words, "--seeds", "2", "--jobs", "1"]
@@ -112,7 +112,7 @@ def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
     notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
     code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
     quick = [x.replace("SEEDS, STEPS = 5, 10_000", "SEEDS, STEPS = 2, 3_300") for x in code]
-    quick = [x.replace('task="trap"', 'task="trap", steps=300') for x in quick]
+    quick = [x.replace('task="trap"', 'task="trap", steps=300, jobs=1') for x in quick]
     assert quick != code
     notebook.cells = [nbformat.v4.new_code_cell(source) for source in quick for _ in range(2)]
     NotebookClient(notebook, timeout=300).execute()

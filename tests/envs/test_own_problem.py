@@ -79,9 +79,9 @@ def test_a_mark_does_not_apply_under_another_time_limit(capsys):
 @pytest.mark.slow
 def test_the_seed_covers_the_global_generators():
     for out in ("one", "two"):
-        train("GlobalDice", "--steps 1500 --test-every 500", out)
+        train("GlobalDice", "--steps 600 --hidden 8 --test-every 200", out)
     assert outcome("one") == outcome("two")
-    flags = "--compare double_q off off --steps 1200 --seeds 2 --jobs 1 --out pair"
+    flags = "--compare double_q off off --steps 400 --hidden 8 --seeds 2 --jobs 1 --out pair"
     main(["double", "--task", f"{AS_WRITTEN}:GlobalDice", *flags.split()])
     assert summary("pair")["difference"] == {"mean": 0, "low": 0, "high": 0}
     assert "Both arms use dueling, " in summary("pair")["verdict"]
@@ -97,7 +97,7 @@ def test_tests_use_none_of_trainings_random_numbers():
 @pytest.mark.slow
 def test_the_first_lines_say_how_the_problem_was_read(capsys):
     def printed(name, file):
-        train(name, "--steps 300", name, file)
+        train(name, "--steps 40 --hidden 4", name, file)
         return capsys.readouterr().out
 
     planes, dials = printed("Planes", AS_WRITTEN), printed("MaskedDials", MORE)

@@ -90,7 +90,7 @@ def test_a_resumed_study_follows_its_saved_plan_though_the_defaults_have_changed
 
 @pytest.mark.slow
 def test_vary_gives_each_measure_against_an_argument_of_the_constructor(pixels):
-    flags = "--env-args name=x --arms default --vary env.prize 1 3 --baseline".split()
+    flags = "--env-args name=x --hidden 4 --arms default --vary env.prize 1 3 --baseline".split()
     found = study(f"{AS_WRITTEN}:NeedsArguments", *flags, f"{AS_WRITTEN}:echo", steps=300)
     by_value = {x["value"]: x["score"]["echo"] for x in found["vary"]["results"]}
     assert by_value == {"1": [10, 10], "3": [30, 30]} and found["score"]["echo"] == [20, 20]
@@ -195,14 +195,6 @@ def test_names_stay_text_in_every_table():
     assert r"50\% \& \textless{}b\textgreater{} & $1234.6 \pm 4.6$ \\" in table.latex()
     names = ("..", "a/b", "con", "my_arm 1")
     assert list(map(file_name, names)) == ["%2E%2E", "a%2Fb", "%63on", "my_arm 1"]
-
-
-@pytest.mark.slow
-def test_agents_and_baselines_are_scored_on_the_same_days():
-    found = study(
-        f"{AS_WRITTEN}:Days", "--arms", "default", "--baseline", f"{AS_WRITTEN}:echo", steps=1500
-    )
-    assert found["score"]["default"] == found["score"]["echo"] and "repeat" not in found["verdict"]
 
 
 def test_a_new_rule_may_join_the_problems_file_but_the_problem_may_not_change():

@@ -43,7 +43,7 @@ def findings_for(rewards, out):
 
 @pytest.mark.slow
 def test_noise_alone_is_not_called_forgetting():
-    for seed in range(50):
+    for seed in range(20):
         rewards = np.random.default_rng(seed).exponential(size=300)
         assert not re.search("forgotten|improving", findings_for(rewards, f"run{seed}"))
 

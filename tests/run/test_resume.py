@@ -164,7 +164,8 @@ def killed_after_a_checkpoint(monkeypatch, run, step):
     ids=lambda x: x.rpartition(":")[2],
 )
 def test_a_killed_problem_goes_on_exactly_where_it_was(env, monkeypatch, capsys):
-    flags = "--steps 1300 --learn-after 300 --test-every 300 --checkpoint-every 733 --out".split()
+    small = "--steps 1300 --hidden 8 --learn-after 300"
+    flags = f"{small} --test-every 300 --checkpoint-every 733 --out".split()
     main(["train", env, *flags, "whole"])
     killed_after_a_checkpoint(monkeypatch, lambda: main(["train", env, *flags, "broken"]), 1000)
     main(["resume", "broken"])
