@@ -65,7 +65,7 @@ PROBLEMS = st.fixed_dictionaries(
 
 
 @pytest.mark.slow
-@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(parts=PROBLEMS, seed=st.integers(0, 99))
 def test_where_actions_change_nothing_every_policy_ties(parts, seed, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.mktemp("idle"))

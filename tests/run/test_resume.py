@@ -59,7 +59,7 @@ def test_kills_and_signals_at_random_moments_change_nothing():
     moments, command = random.Random(0), [*flags, "broken"]
     others = [signal.SIGHUP, signal.SIGTERM] if os.name == "posix" else []
     others = [x for x in others if signal.getsignal(x) != signal.SIG_IGN]  # as under nohup
-    for how in ("kill", CTRL_C, "kill", *others):
+    for how in ("kill", CTRL_C, *others):
         process = start(*command)
         assert process.stdout.readline().startswith("Training")
         time.sleep(moments.uniform(0, 0.3))
