@@ -103,6 +103,7 @@ def test_ci_calls_the_readmes_test_command():
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_the_notebook_survives_every_cell_being_run_twice(monkeypatch):
     why = "Jupyter's libraries do not load, as under Wine 8"
     nbformat = pytest.importorskip("nbformat", reason=why, exc_type=ImportError)

@@ -129,6 +129,7 @@ def test_a_table_learns_by_the_published_rule(double_q):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_frozenlake_reaches_a_near_best_policy():
     main("frozenlake --out run".split())
     assert 0.72 <= summary("run")["success"] <= summary("run")["best_success"]
@@ -138,6 +139,7 @@ def test_frozenlake_reaches_a_near_best_policy():
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_the_books_frozenlake_tests_after_every_update_and_stops_above_its_mark():
     main("frozenlake --preset book --stop-above 0.25 --out run".split())
     scores = [float(row["score"]) for row in rows("run", "tests")]
@@ -225,6 +227,7 @@ def test_the_schedules_follow_the_steps(steps):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_the_defaults_find_the_path_beside_a_drop():
     main(
         [

@@ -46,6 +46,7 @@ print(round(float(model(np.ones((1, 1)))[0, 0]), 2), len(agent.cost_his))
 @pytest.mark.parametrize(
     "first", ["", "import tensorflow as tf; tf.ones(1) + 1"], ids=["we", "they"]
 )
+@pytest.mark.longest
 def test_an_agent_is_a_good_guest_beside_keras_whoever_comes_first(first):
     clean = {name: x for name, x in os.environ.items() if not name.startswith("TF_")}
     command = [sys.executable, "-c", GUEST.format(first=first)]

@@ -16,6 +16,7 @@ from RL_brain import DeepQNetwork
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_real_pong_trains_the_same_twice_resumes_and_plays(capsys, monkeypatch):
     monkeypatch.setattr(AtariJudge, "scored_episodes", 2)
     words = "--steps 2400 --games 2 --learn-after 2000 --reward-decay 0.9".split()

@@ -56,6 +56,7 @@ def test_the_verdict_says_what_the_scripts_numbers_allow(natural, double, words,
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_on_pendulum_double_q_overestimates_less(pixels):
     main("double --seeds 6 --steps 5000 --jobs 1 --out run".split())
     found = summary("run")
@@ -68,6 +69,7 @@ def test_on_pendulum_double_q_overestimates_less(pixels):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_the_trap_catches_natural_dqn_more_than_double():
     main("double --task trap --seeds 2 --jobs 1 --out run".split())
     found = summary("run")
@@ -194,6 +196,7 @@ def finished_runs(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_local_workers_and_a_cluster_that_loses_one_give_the_same_numbers(tmp_path):
     Path("mine.txt").write_text("S..\n.HG\n")
     flags = "double --task maze --steps 1500 --layout mine.txt --reward-noise 1 --seeds 5".split()

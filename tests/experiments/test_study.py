@@ -164,6 +164,7 @@ def test_a_bad_study_is_refused_before_any_run(flags, message):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_five_equal_arms_get_a_false_claim_in_about_one_study_in_twenty(monkeypatch):
     monkeypatch.setattr("dqnlab.experiments.verdicts._seeds_needed", lambda *_: None)  # it is slow
     rng = np.random.default_rng(0)

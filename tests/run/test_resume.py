@@ -53,6 +53,7 @@ def test_an_extended_run_is_the_longer_run(flags):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_kills_and_signals_at_random_moments_change_nothing():
     flags = "maze --steps 5000 --checkpoint-every 100 --no-show --out".split()
     main([*flags, "whole"])
@@ -251,6 +252,7 @@ def test_a_lost_agent_is_made_again_from_the_checkpoint(harm):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_a_run_of_the_users_own_script_goes_on_with_that_script(tmp_path):
     source = (ROOT / "run_gym.py").read_text("utf-8")
     Path("mine.py").write_text(
