@@ -16,10 +16,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dqnlab.agent.tf1 import tf
 from dqnlab.errors import DivergedError, InputError
-from dqnlab.settings.valid import as_number
+from dqnlab.settings.valid import FLAGS, as_number
 
 FLOAT32 = np.dtype(np.float32)
-FLAGS = (bool, np.bool_)
 
 
 class Step(NamedTuple):

@@ -11,12 +11,11 @@ from dqnlab.envs.actions import MASK_KEY, Actions
 from dqnlab.envs.loading import accepts, render_modes
 from dqnlab.envs.spaces import Observations
 from dqnlab.errors import InputError
-from dqnlab.settings.valid import PLAIN_NUMBERS, as_number
+from dqnlab.settings.valid import FLAGS, PLAIN_NUMBERS, as_number
 
 Info = dict[str, Any]
 Step = tuple[np.ndarray, float, bool, bool, Info]
 MASK_METHODS = ("action_masks", "action_mask", "get_action_mask", "valid_action_mask")
-FLAGS = (bool, np.bool_)
 LARGEST_REWARD = 1e15  # the largest `q_scale`
 
 

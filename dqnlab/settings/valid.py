@@ -26,6 +26,7 @@ import numpy as np
 from dqnlab.errors import InputError
 
 Values = dict[str, Any]  # settings by name
+FLAGS = (bool, np.bool_)
 PLAIN_NUMBERS = (float, int, np.integer, np.floating, np.bool_)
 
 
