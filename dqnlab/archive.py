@@ -19,10 +19,11 @@ from tokenize import TokenError
 from typing import IO, Any, TextIO
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dqnlab.errors import InputError
 
-FORMAT = 4  # of everything that dqnlab saves; see docs/runs.md
+FORMAT = 5  # of everything that dqnlab saves; see docs/runs.md
 STRICT = {"NaN": "null", "Infinity": "1e999"}
 Json = dict[str, Any]  # a file's entries, as they are read or written. `records.py` has their types
 
@@ -89,7 +90,7 @@ def write_bytes(path: Path, contents: bytes) -> None:
 def write(path: Path, kind: str, data: Mapping[str, object]) -> None:
     arrays: dict[str, Any] = {}
 
-    def set_aside(value: np.ndarray | np.generic) -> Any:
+    def set_aside(value: ArrayLike) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         name = f"array{len(arrays)}"

@@ -69,9 +69,12 @@ def read_checkpoint(run: Path) -> Checkpoint:
             state.setdefault("others", {})
         if place and "history" in place and place["history"].ndim == 1:
             place["history"] = _events(place["history"])
+        for name, table in saved["tables"].items():
+            if isinstance(table, np.ndarray):  # before format 5, it was one array of rows
+                saved["tables"][name] = list(table.T)
         if (judge := saved.get("judge")) and "length" not in judge["survey"]:
-            lengths = [row[3] for row in saved["tables"]["episodes"]] or [1_000]
-            judge["survey"]["length"] = round(np.mean(lengths))
+            columns = saved["tables"]["episodes"]
+            judge["survey"]["length"] = round(np.mean(columns[3])) if columns else 1_000
             judge["test_steps"] = 0
         # Format 1 has only the agent's keywords. A lesson may have set the other settings.
         added: Json = {

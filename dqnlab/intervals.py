@@ -28,10 +28,26 @@ def interval(samples: ArrayLike) -> Interval:
     count = np.sum(~np.isnan(samples), axis=0)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         mean, spread = np.nanmean(samples, axis=0), np.nanstd(samples, axis=0, ddof=1)
-    # Not stats.t.interval, which gives NaN when the samples are all equal.
-    error = spread / np.sqrt(np.maximum(count, 1))
-    half = scipy.stats.t.ppf(0.975, np.maximum(count - 1, 1)) * error
+    half = errors_to_reach(count) * spread / np.sqrt(np.maximum(count, 1))
     return Interval(mean, mean - half, mean + half)
+
+
+def errors_to_reach(count: ArrayLike) -> np.ndarray:
+    """How many standard errors the interval reaches to each side, with this many samples."""
+    return np.asarray(scipy.special.stdtrit(np.maximum(np.subtract(count, 1), 1), 0.975))
+
+
+def is_clearly_above(one: np.ndarray, other: np.ndarray) -> bool:
+    """By Welch's test, with p below 0.001. Importing scipy.stats would slow every run's end."""
+    if min(len(one), len(other)) < 2 or one.mean() <= other.mean():
+        return False
+    counts = np.array([len(one), len(other)])
+    variances = np.array([one.var(ddof=1), other.var(ddof=1)]) / counts
+    if not variances.any():
+        return True
+    freedom = 1 / np.sum((variances / variances.sum()) ** 2 / (counts - 1))
+    reach = scipy.special.stdtrit(freedom, 1 - 0.001 / 2) * np.sqrt(variances.sum())
+    return bool(one.mean() - other.mean() > reach)
 
 
 def mean_of_known(samples: np.ndarray) -> float:

@@ -118,15 +118,15 @@ class Log:
             listener.on_start()
         self.started, judge.keep_going = True, self._keep_measuring
 
-        pulse, episodes = max(settings.check_every // 10, 1), self.curves.rows["episodes"]
-        while self.steps_done < settings.steps and len(episodes) < (settings.episodes or math.inf):
+        pulse, episodes = max(settings.check_every // 10, 1), self.curves["episodes"]
+        while self.steps_done < settings.steps and episodes.count < (settings.episodes or math.inf):
             if self.stopped or self.over:
                 return
             self.steps_done += games
             yield self.steps_done
-            if self.times_due(pulse):
+            if self.steps_done % pulse < games:
                 self.add_learning_row()
-            if self.times_due(settings.check_every):
+            if self.steps_done % settings.check_every < games:
                 self.add_truth_row()
             for listener in self.listeners:
                 listener.on_turn_end()
@@ -181,8 +181,8 @@ class Log:
 
     def test_if_due(self, every: int | None, stop_above: float | None = None) -> None:
         """Between two episodes of a user's problem: hold Q against the truth, and keep the best."""
-        truth, period = self.curves.rows["truth"], every or self.settings.check_every
-        if self.steps_done // period > (truth[-1][0] // period if truth else 0):
+        period = every or self.settings.check_every
+        if self.steps_done // period > self.curves["truth"].last_step // period:
             test = self.judge.test_if_affordable(self.agent, self.steps_done)
             self.add_truth_row(test)
             if every and len(test.totals):
@@ -258,6 +258,6 @@ class Log:
         return not self.stopped or self.seconds < self._give_up_at
 
     def _add(self, table: str, *row: float) -> None:
-        self.curves.rows[table].append(row)
+        self.curves[table].add(row)
         for listener in self.listeners:
             listener.on_row(table, row)

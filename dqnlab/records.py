@@ -5,11 +5,12 @@ These are today's shapes. `compat.py` brings an older file into them as it is op
 
 import enum
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dqnlab.archive import FORMAT, Json
 from dqnlab.settings.valid import Values
@@ -120,10 +121,10 @@ class Place(TypedDict):
     """Where an environment stands."""
 
     start: EpisodeStart
-    actions: np.ndarray
+    actions: np.ndarray  # since that start. Among them, -1 is a reset
     observation: np.ndarray
     rng: RandomState
-    history: NotRequired[np.ndarray]  # of a user's problem, before this episode: [events, 2]
+    history: NotRequired[np.ndarray]  # of a user's problem, before that start: [events, 2]
     repeats: NotRequired[bool]
 
 
@@ -159,7 +160,7 @@ class Checkpoint(TypedDict):
     task: Fingerprint | None
     made_by: str  # the release, and a hash of the agent's code
     settings: Values
-    tables: dict[str, np.ndarray]
+    tables: Mapping[str, Sequence[ArrayLike]]  # each one's columns
     measures: list[str]
     log: Counters
     playing: list[list[float]]

@@ -19,12 +19,9 @@ def cell(value: object) -> object:
     return "" if isinstance(value, float) and math.isnan(value) else value
 
 
-def numbers(row: Iterable[float]) -> list[object]:
+def line(row: Iterable[float]) -> str:
     """A row of a log, with an empty cell for NaN."""
-    return [
-        "" if math.isnan(x) else int(x) if float(x).is_integer() else float(f"{x:.10g}")
-        for x in row
-    ]
+    return ",".join([f"{x:z.10g}" for x in row]).replace("nan", "") + "\r\n"
 
 
 def write(path: Path, rows: Iterable[Iterable[object]]) -> None:

@@ -96,7 +96,7 @@ class Actions:
 
     def mask_in(self, holder: object) -> object:
         """The mask in an `info` or an observation. One named only `mask` must look like one."""
-        if not isinstance(holder, Mapping):
+        if type(holder) is np.ndarray or not (isinstance(holder, Mapping) and holder):
             return None
         for key in MASK_KEYS:
             mask = holder.get(key)
@@ -107,7 +107,10 @@ class Actions:
     def legal(self, mask: Any) -> np.ndarray:
         """True for each legal action. A mask has an entry for each action, or for each setting of
         each dial, either in a row or in a list for each dial."""
-        legal, sizes = self._flat(mask), self.sizes
+        sizes = self.sizes
+        if type(mask) is np.ndarray and mask.dtype == bool and sizes == mask.shape == (self.n,):
+            return mask.copy()  # the usual case
+        legal = self._flat(mask)
         if legal is None:
             raise InputError(
                 f"The action mask is {reprlib.repr(mask)}, but {sum(sizes)} values were "
@@ -135,7 +138,8 @@ class Actions:
             legal = flat.astype(bool)
         except (TypeError, ValueError, LookupError):
             return None
-        return legal if (legal == flat).all() and len(flat) in (self.n, sum(self.sizes)) else None
+        fits = len(flat) in (self.n, sum(self.sizes))
+        return legal if fits and not np.count_nonzero(legal != flat) else None
 
     def __str__(self) -> str:
         if len(self.sizes) > 1:

@@ -64,7 +64,7 @@ class Adapter(gym.Env[np.ndarray, Any]):
 
     def step(self, action: int) -> Step:
         result = self.call(self.env.step, self.actions.own(action))
-        if not (isinstance(result, tuple | list) and 3 <= len(result) <= 5):
+        if not (isinstance(result, (tuple, list)) and 3 <= len(result) <= 5):
             self._refuse(result, "it must return 3, 4 or 5 values")
         observation, reward, ended, *rest = result
         info = rest.pop() if rest else None
@@ -113,8 +113,8 @@ class Adapter(gym.Env[np.ndarray, Any]):
         else:
             return info
         legal = self.actions.legal(mask)
-        if legal.any() or truncated:
-            return {**info, MASK_KEY: legal if legal.any() else ~legal}
+        if (count := np.count_nonzero(legal)) or truncated:
+            return {**info, MASK_KEY: legal if count else ~legal}
         raise InputError("The action mask allows no action. Such a state must end the episode.")
 
     def _find_mask_method(self) -> tuple[str, Callable[[], object]] | None:

@@ -2,7 +2,6 @@
 
 import random
 import zlib
-from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +17,7 @@ from dqnlab.envs.measures import Tally, read_ways
 from dqnlab.envs.program import Program
 from dqnlab.records import Event, Fingerprint, RandomState
 from dqnlab.settings.lessons import ProblemSettings
+from dqnlab.spool import Spool
 
 ENDLESS_LIMIT = 1_000  # steps to an episode of a problem that turns out to have no end
 MEASURES = "episode_measures"  # the key of an episode's measures, in its last `info`
@@ -53,7 +53,7 @@ class Problem(Adapter):
             self.limit = self.known_limit or max(15_000, settings.steps // 6)
             self.longest = 0  # of the episodes that ended by themselves
             self.was_cut = False  # whether we cut the latest episode off
-            self.history = array("i")  # each `Event`, and then its number
+            self.history = Spool(kind="i")  # each `Event`, and then its number
             self.checksum = 0  # of all that it has shown since the warm-up
             self.repeats = False  # whether one seed was seen to give the same episode twice
             self._set_aside: list[RandomState] = []
@@ -86,18 +86,18 @@ class Problem(Adapter):
             seed_all({**GLOBALS, "np_random": self.np_random}, self.training_seed)
         elif seed is not None:
             self.reseed(seed)
-        self.history.extend((Event.FIRST_RESET if first else Event.RESET, 0))
+        self.history.add(Event.FIRST_RESET if first else Event.RESET, 0)
         self.age, self.over, self.tally = 0, False, Tally()
         self.latest = super().reset(seed=seed if first else None)
         self.checksum = zlib.crc32(self._features.data, self.checksum)
         return self.latest
 
     def step(self, action: int) -> Step:
-        self.history.extend((Event.STEP, action))
+        self.history.add(Event.STEP, action)
         features, reward, terminated, truncated, info = super().step(action)
         self.checksum = zlib.crc32(features.data, self.checksum ^ hash(reward) & 0xFFFFFFFF)
         self.age += 1
-        self.step_measures = self.tally.add(info)
+        self.step_measures = self.tally.add(info) if info else {}
         self.was_cut = False
         if terminated or truncated:
             self.longest = max(self.longest, self.age)
@@ -146,7 +146,7 @@ class Problem(Adapter):
 
     def reseed(self, seed: int) -> None:
         """Set every generator that we can reach, and leave the problem's other state alone."""
-        self.history.extend((Event.RESEED, seed))
+        self.history.add(Event.RESEED, seed)
         seed_all({**self._other_generators(), "np_random": self.np_random}, seed)
 
     @contextmanager
@@ -187,7 +187,7 @@ class Problem(Adapter):
         elif event in (Event.RESET, Event.FIRST_RESET):
             self.reset(seed=None if event == Event.RESET else self.training_seed)
         else:
-            self.history.extend((event, number))
+            self.history.add(event, number)
         if event == Event.SET_ASIDE:
             self._set_aside.append(self.generators())
         elif event == Event.GO_BACK:

@@ -1,5 +1,6 @@
 """An environment's place in its episode, kept as plain data."""
 
+import math
 import time
 from typing import Any
 
@@ -12,6 +13,8 @@ from dqnlab.errors import InputError
 from dqnlab.records import EpisodeStart, Event, Place, RandomState
 
 LONGEST_REPLAY = 60  # seconds to spend on playing a problem's earlier episodes again
+RESET = -1  # among the actions
+FEWEST_ACTIONS = 500  # that a problem takes before its generators are noted again, which is slow
 
 
 class Resumable(gym.Wrapper[Any, Any, Any, Any]):
@@ -42,7 +45,10 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
         if self._to_restore:
             place, self._to_restore = self._to_restore, None
             return self._replay(place, seed)
-        self._start, self._actions = self._before_episode(seed), []
+        if seed is None and self._keeps_its_start():
+            self._actions.append(RESET)
+        else:
+            self._start, self._actions = self._before_episode(seed), []
         self._observation, info = self.env.reset(seed=seed, options=options)
         return self._observation, info
 
@@ -51,6 +57,10 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
         result = self.env.step(action)
         self._observation = result[0]
         return result
+
+    def _keeps_its_start(self) -> bool:
+        """Whether the record goes on into the next episode."""
+        return False
 
     def _before_episode(self, seed: int | None) -> EpisodeStart:
         return {"rng": self._generators() if seed is None else None}
@@ -74,6 +84,9 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
         observation, info = self.reset(seed=None if place["start"]["rng"] else seed)
         over = False
         for action in place["actions"].tolist():
+            if action == RESET:
+                (observation, info), over = self.reset(), False
+                continue
             legal = info.get("action_mask")
             over = over or (legal is not None and not legal[action])
             if over:
@@ -82,7 +95,10 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
             over = terminated or truncated
         self.restored = as_it_was and not over and np.array_equal(observation, place["observation"])
         self._set_generators(place["rng"])
-        return (observation, info) if self.restored else self.reset()
+        if self.restored:
+            return observation, info
+        self._start = EpisodeStart(rng=None)  # the record no longer leads here
+        return self.reset()
 
 
 class ResumableProblem(Resumable):
@@ -94,8 +110,13 @@ class ResumableProblem(Resumable):
         self.problem = problem
 
     def get_state(self) -> Place:
-        history = np.array(self.problem.history[: self._start["events"]], np.int32).reshape(-1, 2)
+        history = np.asarray(self.problem.history)[: self._start["events"]].reshape(-1, 2)
         return {**super().get_state(), "history": history, "repeats": self.problem.repeats}
+
+    def _keeps_its_start(self) -> bool:
+        """It does for short episodes, unless a test has been played since."""
+        recorded = self._start.get("events", math.inf) + 2 * (1 + len(self._actions))
+        return len(self._actions) < FEWEST_ACTIONS and recorded == len(self.problem.history)
 
     def _before_episode(self, seed: int | None) -> EpisodeStart:
         return {
@@ -115,8 +136,9 @@ class ResumableProblem(Resumable):
         if "history" not in place:
             return True
         problem, deadline = self.problem, time.monotonic() + LONGEST_REPLAY
+        numbers = iter(place["history"].ravel()[len(problem.history) :].data)
         try:
-            for event, number in place["history"][len(problem.history) // 2 :].tolist():
+            for event, number in zip(numbers, numbers, strict=True):
                 legal = problem.latest[1].get("action_mask")
                 astray = event == Event.STEP and (
                     problem.over or not (legal is None or legal[number])

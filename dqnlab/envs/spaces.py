@@ -74,8 +74,14 @@ class Observations:
         *planes, height, width = (self.parts[0].shape[axis] for axis in self.axes)
         return math.prod(planes), height, width
 
+    @functools.cached_property
+    def _is_one_array(self) -> bool:
+        return len(self.parts) == 1 and not (self.axes or self.origin or self.parts[0].categories)
+
     def features(self, observation: object) -> np.ndarray:
         """A new array each time, so the problem may go on changing its own."""
+        if self._is_one_array:  # the usual case
+            return _numbers(observation, self.parts[0])
         if self.axes:
             image = _numbers(observation, self.parts[0]).reshape(self.parts[0].shape)
             if self.dtype == "uint8" and not 0 <= image.min() <= image.max() <= 255:
@@ -224,7 +230,7 @@ def _pick(value: Any, part: Part, above: Path = ()) -> Any:
 
 
 def _numbers(observation: object, part: Part, dtype: DTypeLike = np.float32) -> np.ndarray:
-    value = _pick(observation, part)
+    value = _pick(observation, part) if part.path else observation
     array = _as_floats(value, dtype)
     if array is None or array.size != math.prod(part.shape):
         raise InputError(

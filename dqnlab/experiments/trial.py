@@ -135,7 +135,7 @@ def _follow(lesson: AnyLesson, log: Log) -> Outcome:
     if log.rewards_differ:
         raise InputError("The lesson stores other rewards than the task's, so bias is unknown.")
     agent, score = choose_and_score(log, lambda: log.agent)
-    truth, learning, grid = log.curves["truth"], log.curves["learning"], log.judge.grid
+    truth, learning, grid = dict(log.curves["truth"]), log.curves["learning"], log.judge.grid
     steps = truth["step"]
     if log.judge.checks_between_episodes:  # so each seed has its own steps; give them the same
         every, end = log.settings.check_every, log.settings.steps

@@ -4,9 +4,8 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from dqnlab.intervals import mean_and_error
+from dqnlab.intervals import errors_to_reach, is_clearly_above, mean_and_error
 from dqnlab.measure.curves import Curves
 from dqnlab.measure.judge import Test
 from dqnlab.records import Summary
@@ -75,7 +74,7 @@ def _no_reward(run: Evidence) -> str | None:
     low, high = run.curves.reward_range
     lengths = run.curves["episodes"]["length"]
     # A constant reward, as in CartPole, still teaches if episodes differ in length.
-    if low != high or (low != 0 and len(set(lengths)) > 1):
+    if low != high or (low != 0 and len(np.unique(lengths)) > 1):
         return None
     more = {}
     if run.exploration <= MOSTLY_RANDOM:  # or it is too much already
@@ -120,13 +119,13 @@ def _like_random(run: Evidence) -> str | None:
         own_error = 0 if run.summary.all_alike else run.summary.score_error
         error = np.hypot(own_error, run.summary.random_error)
     count = len(run.score.totals)
-    reach = error * (scipy.stats.t.ppf(0.975, max(count - 1, 1)) if run.score.at_random else 2)
+    reach = error * (errors_to_reach(count) if run.score.at_random else 2)
     chance = f"chance alone can move the gap by {reach:.2g}"
     if not reach > 0:
         unknown = "one episode cannot show how far chance moves the gap"
         reach, chance = 0, "the gap is the same in every episode" if reach == 0 else unknown
     first, last = _rewards_between(run, 0, 0.1), _rewards_between(run, 0.7, 1)
-    gained = _clearly_above(last, first) and last.mean() > random + run.summary.random_error
+    gained = is_clearly_above(last, first) and last.mean() > random + run.summary.random_error
     training_may_tell = count < 30 and score > random - reach and not run.keeps_state
     if score > random + reach or (training_may_tell and gained):
         return None
@@ -194,7 +193,7 @@ def _improving(run: Evidence) -> str | None:
     )
     episodes = run.curves["episodes"]
     exploration = episodes["exploration"][episodes["step"] > 0.6 * run.steps]
-    if not (len(first) and _clearly_above(last, before) and _clearly_above(last, first)):
+    if not (len(first) and is_clearly_above(last, before) and is_clearly_above(last, first)):
         return None
     # Fewer random actions raise the reward too, so that much of the gain says nothing.
     from_exploring = np.ptp(exploration) / max(episodes["exploration"][0] - exploration[-1], 1e-9)
@@ -211,16 +210,8 @@ def _improving(run: Evidence) -> str | None:
 def _rewards_between(run: Evidence, start: float, end: float) -> np.ndarray:
     """Of the training episodes that ended between these shares of the run."""
     episodes = run.curves["episodes"]
-    share = episodes["step"] / max(run.steps, 1)
-    return episodes["reward"][(start < share) & (share <= end)]
-
-
-def _clearly_above(one: np.ndarray, other: np.ndarray) -> bool:
-    """By Welch's test, with p below 0.001."""
-    if min(len(one), len(other)) < 2 or one.mean() <= other.mean():
-        return False
-    moments = [value for x in (one, other) for value in (x.mean(), x.std(ddof=1), len(x))]
-    return bool(scipy.stats.ttest_ind_from_stats(*moments, equal_var=False).pvalue < 0.001)
+    first, last = np.searchsorted(episodes["step"] / max(run.steps, 1), (start, end), "right")
+    return episodes["reward"][first:last].copy()  # which lets the other rewards go
 
 
 def _still_exploring(run: Evidence) -> str | None:
@@ -242,7 +233,7 @@ def _forgotten(run: Evidence) -> str | None:
     first, last = known[0][1], known[-1][1]
     when, best = max(known, key=lambda item: item[1].mean())
     loss, gain = best.mean() - last.mean(), best.mean() - first.mean()
-    if not (loss > gain / 2 and _clearly_above(best, first) and _clearly_above(best, last)):
+    if not (loss > gain / 2 and is_clearly_above(best, first) and is_clearly_above(best, last)):
         return None
     return (
         f"Its best play has been forgotten. Episodes averaged {best.mean():.4g} by step "

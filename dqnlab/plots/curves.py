@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Tables = dict[str, dict[str, np.ndarray]]  # by table, then by column
+Tables = Mapping[str, Mapping[str, np.ndarray]]  # by table, then by column
 MARKERS = "os^DvPX*<>h"
 NAMES = ("episodes", "learning", "truth", "tests")
 
@@ -57,7 +57,7 @@ def draw_curves(
         axes.legend()
 
 
-def draw_overlay(figure: Figure, runs: dict[str, Tables]) -> None:
+def draw_overlay(figure: Figure, runs: Mapping[str, Tables]) -> None:
     """Several runs' curves on the same axes."""
     all_tables = list(runs.values())
     reward, cost, value = _panels(figure, all_tables)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Drawing = Callable[["Figure"], None]  # draws on an empty figure, and sets its size
 
+MOST_POINTS = 4_000  # of a curve. A picture has fewer pixels
 STYLE: Any = {
     "figure.constrained_layout.use": True,
     "font.size": 10,
@@ -119,16 +120,20 @@ def smoothed(
 ) -> None:
     """A trailing mean, with the raw data faint behind it."""
     x, y = np.asarray(x, float), np.asarray(y, float)
-    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    if not (is_known := np.isfinite(y)).all():
+        x, y = x[is_known], y[is_known]
     window = window or max(1, min(len(y) // 25, 500))
-    sums = np.concatenate([[0], np.cumsum(y)])
-    last = np.arange(1, len(y) + 1)
-    first = np.maximum(last - window, 0)
+    shown = np.linspace(0, len(y) - 1, min(len(y), MOST_POINTS)).round().astype(int)
+    mean = y[shown]
     if window > 1:
-        axes.plot(x, y, color=colour, alpha=0.2, linewidth=0.7)
+        # Each point stands for those up to the next, by their lowest and their highest.
+        ends = [np.minimum.reduceat(y, shown), np.maximum.reduceat(y, shown)]
+        axes.plot(x[shown].repeat(2), np.ravel(ends, "F"), color=colour, alpha=0.2, linewidth=0.7)
         label = f"{label} (mean of {window})"
-    mean = (sums[last] - sums[first]) / (last - first) if window > 1 else y
-    axes.plot(x, mean, color=colour, label=label, marker="o" if len(y) < 4 else None)
+        sums = np.cumsum(y)
+        before = np.where(shown >= window, sums[np.maximum(shown - window, 0)], 0)
+        mean = (sums[shown] - before) / np.minimum(shown + 1, window)
+    axes.plot(x[shown], mean, color=colour, label=label, marker="o" if len(y) < 4 else None)
 
 
 def shade_span(axes: "Axes", start: float, end: float, label: str) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from dqnlab.errors import InputError
 from dqnlab.log import Best, Log
 from dqnlab.records import Checkpoint
@@ -23,7 +21,7 @@ def take(log: Log, made_by: str) -> Checkpoint:
         "task": log.judge.fingerprint(),
         "made_by": made_by,
         "settings": {**vars(log.settings), "out": None},
-        "tables": {name: np.array(rows, float) for name, rows in log.curves.rows.items()},
+        "tables": {name: table.columns for name, table in log.curves.tables.items()},
         "measures": log.curves.measures,
         "log": {
             "steps_done": log.steps_done,
@@ -45,9 +43,7 @@ def restore(log: Log, saved: Checkpoint, edited: Collection[str]) -> None:
     """The environment and the judge have taken their own parts, as the lesson made them."""
     log.agent.set_state(saved["agent"], edited)
     curves, counts = log.curves, saved["log"]
-    for name, rows in curves.rows.items():
-        rows[:] = map(tuple, saved["tables"][name].tolist())
-    curves.measures = saved["measures"]
+    curves.restore(saved["tables"], saved["measures"])
     curves.reward_range, curves.value_range = counts["reward_range"], counts["value_range"]
     log.steps_done, log.over, log.changes = counts["steps_done"], counts["over"], counts["changes"]
     log.best = Best(counts["best_score"], counts["best_step"], counts["final_tests"])

@@ -47,8 +47,8 @@ def choose_and_score(log: Log, load_kept: Callable[[], Agent]) -> tuple[Agent, T
         log.keep_agent()
         kept = load_kept()
 
-    score, truth = log.judge.score(kept), log.curves.rows["truth"]
-    if not truth or truth[-1][0] < log.steps_done:  # the curves are those of the last agent
+    score, truth = log.judge.score(kept), log.curves["truth"]
+    if not truth.count or truth.last_step < log.steps_done:  # the curves are the last agent's
         is_the_last = kept.learn_step_counter == log.agent.learn_step_counter
         log.add_truth_row(score if is_the_last else own_test)
     return kept, score

@@ -1,19 +1,17 @@
 """The listener that writes a run's folder as it trains, and restores a run from one."""
 
-import csv
 import math
-from collections import deque
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
-from dqnlab import archive, compat, events, spreadsheets
+from dqnlab import archive, compat
 from dqnlab.agent.interface import Agent
 from dqnlab.envs.fingerprint import edit_since
 from dqnlab.errors import DivergedError, InputError
 from dqnlab.log import Best, Listener, Log
-from dqnlab.measure.curves import COLUMNS, Curves, Row
+from dqnlab.measure.curves import Row
 from dqnlab.measure.grids import MazeJudge
 from dqnlab.measure.judge import Test
 from dqnlab.records import AGENT, CHECKPOINT, MAZE, SUMMARY, Checkpoint, Kept, Summary
@@ -22,6 +20,7 @@ from dqnlab.run.keeping import choose_and_score
 from dqnlab.run.lesson import AnyLesson, made_by
 from dqnlab.run.sources import sources_of
 from dqnlab.run.summary import summarize
+from dqnlab.run.writers import Writers
 from dqnlab.settings.keywords import ADJUSTABLE
 from dqnlab.settings.valid import Role
 
@@ -29,13 +28,6 @@ NO_AGENT = Kept(step=0, score=-math.inf)
 # The attributes of an agent that change in mid-run only by the user's hand.
 WATCHED = [name for name in ADJUSTABLE.values() if name != "priority_beta"]
 MOST_CHANGES = 20  # to record of one of them, since a loop may set it at every step
-MOST_EPISODES = 10_000  # after these, TensorBoard gets only one in ten
-TAGS = {
-    "episodes": {"reward": "reward"},
-    "learning": {name: name for name in ("exploration", "speed", "cost", "q")},
-    "truth": {"q": "truth/q", "true_value": "truth/true_value"},
-    "tests": {"score": "test_reward"},
-}
 
 
 class Recorder(Listener):
@@ -115,6 +107,8 @@ class Recorder(Listener):
         now = [getattr(self.log.agent, name, None) for name in WATCHED]
         if now != self._watched:
             self._record_changes(now)
+        if self._writers and self._writers.waiting:
+            self._writers.write_if_due()
         if self.checkpoints and self.log.times_due(self.log.settings.checkpoint_every):
             self.save_checkpoint()
 
@@ -131,6 +125,8 @@ class Recorder(Listener):
             archive.write_bytes(self.path / MAZE, str(judge.grid.layout).encode())
 
     def save_checkpoint(self) -> None:
+        if self._writers:
+            self._writers.write()
         archive.write(
             self.path / CHECKPOINT, "checkpoint", checkpoint.take(self.log, self._made_by)
         )
@@ -156,6 +152,8 @@ class Recorder(Listener):
 
     def finish(self, summary: Summary) -> None:
         """The summary comes last, since it marks the run as ended."""
+        if self._writers:
+            self._writers.write()
         archive.write_json(self.path / SUMMARY, summary.as_json())
 
     def _read_checkpoint(self) -> Checkpoint:
@@ -211,43 +209,3 @@ class Recorder(Listener):
         )
         is_restored = log.env and log.env.restored
         self.news.append(f"Going on from step {log.steps_done:,}{'' if is_restored else lost}.")
-
-
-class Writers:
-    """Starts every file afresh from the given rows, so a resumed run repeats and misses none."""
-
-    def __init__(self, path: Path, graph: bytes, curves: Curves) -> None:
-        for old in path.glob(f"events.out.tfevents.*{events.ENDING}"):
-            with suppress(PermissionError):  # on Windows, while TensorBoard has it open
-                old.unlink()
-        self._events = events.EventFile(path, graph)
-        self.columns = {name: curves.columns(name) for name in COLUMNS}
-        encoding = spreadsheets.encoding_for("".join(curves.measures))
-        self._files = {
-            name: archive.open_for_lines(path / f"{name}.csv", encoding) for name in COLUMNS
-        }
-        self._csv = {name: csv.writer(file) for name, file in self._files.items()}
-        self._rewards: deque[float] = deque(maxlen=100)
-        for name, rows in curves.rows.items():
-            self._csv[name].writerow(map(spreadsheets.cell, self.columns[name]))
-            for row in rows:
-                self.add(name, row)
-
-    def add(self, table: str, row: Row) -> None:
-        self._csv[table].writerow(spreadsheets.numbers(row))
-        named = dict(zip(self.columns[table], row, strict=True))
-        scalars = {tag: named[column] for column, tag in TAGS[table].items()}
-        if table == "episodes":
-            scalars |= {f"measures/{x}": named[x] for x in named if x not in COLUMNS[table]}
-            self._rewards.append(named["reward"])
-            scalars["reward_100"] = sum(self._rewards) / len(self._rewards)
-            if named["episode"] > MOST_EPISODES and named["episode"] % 10:
-                return
-        self._events.add(
-            int(named["step"]), {tag: x for tag, x in scalars.items() if not math.isnan(x)}
-        )
-
-    def close(self) -> None:
-        self._events.close()
-        for file in self._files.values():
-            file.close()

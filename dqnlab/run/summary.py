@@ -7,7 +7,6 @@ from dqnlab.agent.interface import Agent
 from dqnlab.envs.measures import in_use
 from dqnlab.intervals import mean_and_error
 from dqnlab.log import Log
-from dqnlab.measure.curves import COLUMNS
 from dqnlab.measure.findings import Evidence, diagnose
 from dqnlab.measure.judge import Test
 from dqnlab.palette import amount
@@ -139,7 +138,7 @@ def on_unknown_measures(named: Collection[str], given: Collection[str]) -> Itera
 
 
 def curves(log: Log, comparison: str = "") -> Drawing:
-    judge, tables = log.judge, {name: log.curves[name] for name in COLUMNS}
+    judge, tables = log.judge, log.curves.tables
     flipped = any("double_q" in change for change in log.changes)
     title = f"{judge.task.name}: {'double_q was flipped' if flipped else log.agent.rule_name}"
     footer = f"{ONE_PAIR} dqnlab double {comparison}" if comparison else ""

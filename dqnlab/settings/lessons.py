@@ -261,6 +261,7 @@ class ProblemSettings(AgentSettings):
             memory_size=min(max(steps, 100_000), 500_000),
             check_every=max(steps // 30, 200),
             test_every=max(steps // 30, 200),
+            checkpoint_every=max(steps // 30, cls.checkpoint_every),
         )
         values = cls.scheduled({**sizes, **lines, **given}, explore_for=0.3, slow_down_from=0.2)
         return {**values, **lines}

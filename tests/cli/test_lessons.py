@@ -33,7 +33,7 @@ def test_the_maze_is_solved_and_its_folder_is_complete(capsys, pixels):
     )
     assert DeepQNetwork.load(run).q_values([[-0.5, -0.5]]).max() == pytest.approx(0.729, abs=0.05)
     settings = json.loads((run / "settings.json").read_text())
-    assert (settings["seed"], settings["format"]) == (0, 4) and "tensorflow" in settings["versions"]
+    assert (settings["seed"], settings["format"]) == (0, 5) and "tensorflow" in settings["versions"]
     episodes = rows(run, "episodes", without=())
     assert len(episodes) == found["episodes"] and {"step", "reward", "seconds"} <= set(episodes[0])
     assert sum(int(row["length"]) for row in episodes) == int(episodes[-1]["step"])

@@ -86,7 +86,7 @@ def test_games_that_ctrl_c_cuts_short_give_no_true_value_and_no_test(monkeypatch
     log.stopped = True
     log.add_truth_row()
     BestByTraining(log, 19.5, 1).after_game()
-    assert len(log.curves.rows["truth"]) == 1 and log.best.final_tests == [] and not log.over
+    assert log.curves["truth"].count == 1 and log.best.final_tests == [] and not log.over
 
 
 def test_only_the_books_pong_has_a_mark_and_settings_of_its_own():

@@ -118,7 +118,7 @@ def test_what_cannot_be_resumed_says_why_and_is_left_alone(capsys):
     with pytest.raises(SystemExit, match="lost its checkpoint"):
         main("resume run --steps 400".split())
     settings = Path("run/settings.json")
-    settings.write_text(settings.read_text().replace('"format": 4', '"format": 99'))
+    settings.write_text(settings.read_text().replace('"format": 5', '"format": 99'))
     with pytest.raises(SystemExit, match="newer dqnlab"):
         main("resume run --steps 400".split())
     assert Path("run/summary.json").exists()
@@ -292,3 +292,21 @@ def test_steps_raised_by_hand_stretch_the_learning_rates_schedule():
     edit(steps=840)
     main(["resume", "run"])
     assert DeepQNetwork.load("run").keywords.lr_schedule[-1][0] == (840 - 40) / 4
+
+
+
+
+@pytest.mark.parametrize("longest_replay", [60, -1])
+def test_many_short_episodes_go_on_exactly(longest_replay, monkeypatch, capsys):
+    """Most of their rows wait in files. With no time to play them all again, the last few do."""
+    monkeypatch.setattr("dqnlab.spool.HELD", 100)
+    monkeypatch.setattr("dqnlab.envs.resumable.LONGEST_REPLAY", longest_replay)
+    flags = "train Blackjack-v1 --steps 1500 --reward-noise 0.1 --checkpoint-every 930 --out"
+    main([*flags.split(), "whole"])
+    killed_after_a_checkpoint(monkeypatch, lambda: main([*flags.split(), "broken"]), 930)
+    main(["resume", "broken"])
+    assert "Going on from step 930.\n" in capsys.readouterr().out
+    assert outcome("broken") == outcome("whole")
+    episodes = rows("whole", "episodes")
+    assert [int(x["episode"]) for x in episodes] == list(range(1, len(episodes) + 1))
+    assert sum(int(x["length"]) for x in episodes) == int(episodes[-1]["step"]) > 1_490
