@@ -182,8 +182,9 @@ class DeepQNetwork(NetworkState):  # which adds save, load, plot_cost, plot_q an
         return self._q_scale.times(q)  # by 1, unless rewards are very large or small
 
     def _target(self, double_q: bool) -> tf.Tensor:
-        q_eval_ = tf.where_v2(self.legal_, self.q_eval_, tf.float32.min)  # no illegal action wins
-        q_next = tf.where_v2(self.legal_, self.q_next, tf.float32.min)
+        lowest = tf.fill(tf.shape(self.legal_), tf.float32.min)  # so that no illegal action wins
+        q_eval_ = tf.where(self.legal_, self.q_eval_, lowest)
+        q_next = tf.where(self.legal_, self.q_next, lowest)
         value = checks.shaped(self.next_value(q_eval_, q_next, double_q), "next_value")
         return tf.stop_gradient(self.r + self.discount * value)  # a fixed label, as in regression
 

@@ -36,7 +36,7 @@ MUTANTS = {
     "the replace runs backward": (BRAIN, "t.assign(e)", "e.assign(t)"),
     "the target ignores the mask": (
         BRAIN,
-        "tf.where_v2(self.legal_, self.q_next, tf.float32.min)",
+        "tf.where(self.legal_, self.q_next, lowest)",
         "self.q_next",
     ),
     "the loss ignores importance weights": (BRAIN, "self.weight * checks", "checks"),

@@ -1,6 +1,7 @@
 """Replay memory: a ring of rows in one numpy array that is allocated once."""
 
 import functools
+import itertools
 import math
 import reprlib
 from dataclasses import dataclass, field
@@ -30,13 +31,20 @@ class Priorities:
             self.levels.append(np.zeros((size, FAN)))
         self.leaves = self.levels[0].reshape(-1)
         self.highest = float(unit) ** ALPHA  # a new row gets this, so it is likely to be drawn soon
+        self._changed: list[int] = []  # leaves whose sums are not yet up to date
 
     def set(self, index: int | np.ndarray, priority: float | np.ndarray) -> None:
-        # Each sum is made anew from its children, so rounding errors never pile up.
-        for level in self.levels:
-            level.reshape(-1)[index] = priority
-            index = index // FAN
-            priority = level[index].sum(axis=-1)
+        self.leaves[index] = priority
+        self._changed += index.tolist() if isinstance(index, np.ndarray) else [index]
+        if len(self._changed) > 10_000:
+            self._add_up()
+
+    def _add_up(self) -> None:
+        """Each sum is made anew from its children, so rounding errors never pile up."""
+        index, self._changed = np.array(self._changed, np.int64), []
+        for level, above in itertools.pairwise(self.levels):
+            index //= FAN
+            above.reshape(-1)[index] = level.take(index, axis=0).sum(axis=1)
 
     def set_from_errors(self, index: np.ndarray, td_error: np.ndarray) -> None:
         priority = (np.abs(td_error, dtype=np.float64) + FLOOR * self.unit) ** ALPHA
@@ -45,6 +53,7 @@ class Priorities:
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Walk down from the root, at each node picking a child in proportion to its sum."""
+        self._add_up()
         index = np.zeros(count, np.int64)
         chances = 1 - rng.random((len(self.levels), count, 1))  # in (0, 1]: never an empty child
         for level, chance in zip(reversed(self.levels), chances, strict=True):

@@ -294,8 +294,6 @@ def test_steps_raised_by_hand_stretch_the_learning_rates_schedule():
     assert DeepQNetwork.load("run").keywords.lr_schedule[-1][0] == (840 - 40) / 4
 
 
-
-
 @pytest.mark.parametrize("longest_replay", [60, -1])
 def test_many_short_episodes_go_on_exactly(longest_replay, monkeypatch, capsys):
     """Most of their rows wait in files. With no time to play them all again, the last few do."""
