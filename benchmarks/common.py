@@ -15,15 +15,15 @@ from unittest import mock
 import filelock
 import numpy as np
 
-PEER = Path(__file__).resolve().parent / "peer"
-PICTURES = Path(__file__).resolve().parent.parent / "docs/pictures"
+ROOT = Path(__file__).resolve().parent.parent
+PEER, PICTURES = ROOT / "benchmarks/peer", ROOT / "docs/pictures"
 
 
-def timed(*arguments: object) -> float:
+def timed(*arguments: object, **options: Any) -> float:
     """Seconds from the launch of `dqnlab ...` to its exit."""
     began = time.monotonic()
     command = [sys.executable, "-m", "dqnlab", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options)
     return time.monotonic() - began
 
 

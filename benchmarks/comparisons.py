@@ -13,6 +13,7 @@ import numpy as np
 from common import PICTURES, kept, peer, spread, summary, table, timed
 from PIL import Image
 from speed import bare_loop
+from waits import INVENTORY
 
 import run_gym
 import run_pendulum
@@ -68,22 +69,17 @@ def double(folder: Path) -> dict[str, str]:
 
 
 def study(folder: Path) -> dict[str, str]:
-    """The five default arms on two seeds. The peer's runs are all alike, so two stand for ten."""
-    inventory = f"{Path(__file__).resolve().parent}/problems/practice.py:Inventory"
-    flags = ["study", inventory, "--no-show", "--out"]
-    ours = kept(folder / "two.json", partial(timed, *flags, folder / "two", "--seeds", 2))
-    began = time.monotonic()
-    one_run = joblib.delayed(peer)("study_run", 1, inventory, {**vars(run_gym.Settings())})
-    joblib.Parallel(2, prefer="threads")([one_run] * 2)
-    theirs = (time.monotonic() - began) * 10 / 2
-    fewer = ["--arms", "default", "--seeds", 4]
+    """The five default arms on five seeds. The peer's runs are all alike, so two stand for 25."""
+    flags = ["study", INVENTORY, "--no-show", "--out"]
     two, one = (
-        kept(folder / f"{n}.json", partial(timed, *flags, folder / str(n), *fewer, "--jobs", n))
+        kept(folder / f"{n}.json", partial(timed, *flags, folder / str(n), "--jobs", n))
         for n in (2, 1)
     )
+    one_run = joblib.delayed(peer)("study_run", 1, INVENTORY, {**vars(run_gym.Settings())})
+    theirs = np.mean(joblib.Parallel(2, prefer="threads")([one_run] * 2)) * 25 / 2
     same = summary(folder / "1")["score"] == summary(folder / "2")["score"]
     return {
-        "study": f"{ours:.0f} s | {theirs:,.0f} s | **{theirs / ours:.2f}**",
+        "study": f"{two:.0f} s | {theirs:,.0f} s | **{theirs / two:.2f}**",
         "workers": f"{two:.0f} s with two | {one:.0f} s with one, and "
         f"{'the same' if same else 'DIFFERENT'} numbers | **{one / two:.2f}**",
         "busy": f"{2 * busy_seconds(1) / busy_seconds(2):.2f}",

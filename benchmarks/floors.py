@@ -2,6 +2,8 @@
 
 import math
 import os
+import subprocess
+import sys
 import time
 import timeit
 
@@ -10,8 +12,8 @@ import numpy as np
 from RL_brain import DeepQNetwork
 
 
-def arithmetic_seconds(agent: DeepQNetwork, cores: int = 1) -> float:
-    """One action's and one update's multiply-adds, at the pace of a large matrix product."""
+def arithmetic_seconds(agent: DeepQNetwork, cores: int = 1) -> np.ndarray:
+    """One action's, and one update's, multiply-adds, at the pace of a large matrix product."""
     side, layers = agent.keywords.n_features[-1], []
     for _, size, stride in agent.keywords.conv:
         side = (side + agent.keywords.padding(side, size, stride) - size) // stride + 1
@@ -20,11 +22,11 @@ def arithmetic_seconds(agent: DeepQNetwork, cores: int = 1) -> float:
     uses = layers + [1] * (len(params) - len(layers))
     each = [math.prod(w.shape) * n for w, n in zip(params, uses, strict=True)]
     forward, backward = sum(each), 2 * sum(each) - each[0]  # the input needs no gradient
-    work = forward + agent.batch_size * ((3 if agent.double_q else 2) * forward + backward)
+    update = agent.batch_size * ((3 if agent.double_q else 2) * forward + backward)
 
     square = np.ones((1024, 1024), "f4")
     seconds = min(timeit.repeat(lambda: square @ square, number=1, repeat=20))  # on every core
-    return work / 1024**3 * seconds * (os.cpu_count() or 1) / cores
+    return np.array([forward, update]) / 1024**3 * seconds * (os.cpu_count() or 1) / cores
 
 
 def bare_speed(game: str = "pong", seconds: float = 5) -> float:
@@ -37,3 +39,11 @@ def bare_speed(game: str = "pong", seconds: float = 5) -> float:
     while time.monotonic() - began < seconds:
         steps += len(env.step(rng.integers(env.single_action_space.n, size=8))[1])
     return steps / (time.monotonic() - began)
+
+
+def import_seconds() -> float:
+    """To start Python, and import TensorFlow as a command does."""
+    code = "from dqnlab.agent import tf1; tf1.own_the_process(); tf1.tf.Graph"
+    command = [sys.executable, "-c", code]
+    seconds = timeit.repeat(lambda: subprocess.run(command, check=True), number=1, repeat=3)
+    return float(np.median(seconds))

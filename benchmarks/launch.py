@@ -1,13 +1,11 @@
 """CartPole from launch to exit, taking turns with the peer seed by seed."""
 
-import subprocess
-import sys
 import time
-import timeit
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import floors
 import numpy as np
 from common import kept, peer, spread, summary, timed
 from speed import THREADS
@@ -42,12 +40,7 @@ def launch(folder: Path) -> dict[str, str]:
         for side in ("ours", "peer")
     )
     sooner = np.median(column("peer", "launch")) / np.median(column("ours", "launch"))
-    importing = partial(
-        subprocess.run,
-        [sys.executable, "-c", "from dqnlab.agent import tf1; tf1.own_the_process(); tf1.tf.Graph"],
-        check=True,
-    )
-    floor = np.median(timeit.repeat(importing, number=1, repeat=3))
+    floor = floors.import_seconds()
     rest = np.median(column("ours", "launch") - column("ours", "seconds")) - floor
     return {
         "launch": f"{ours} | {theirs}, threads: {threads} | **{sooner:.2f}**",

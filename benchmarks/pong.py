@@ -114,7 +114,7 @@ def crowded(_: Path) -> dict[str, str]:
         agent, alone = short_run()
     spent["wait"] -= spent["setup"]  # `step`, which finds the background, calls `receive` too
     each = {name: seconds * 1e3 / agent.learn_step_counter for name, seconds in spent.items()}
-    floor = floors.arithmetic_seconds(agent) * 1e3
+    floor = floors.arithmetic_seconds(agent).sum() * 1e3
     busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     try:
         beside = short_run()[1]

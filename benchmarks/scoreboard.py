@@ -28,6 +28,7 @@ import seeds
 import speed
 import toggle
 import untuned
+import waits
 from common import peer
 
 from dqnlab import archive
@@ -38,6 +39,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(speed.small_net, launch.launch, speed.book, speed.large_memory),
+        *(waits.against_release, waits.wide_update, waits.sizes, waits.commands, waits.long_run),
         *(comparisons.double, comparisons.known_cases, seeds.lessons, toggle.toggle),
         seeds.gym_tasks,
         *(kills.kills, memory.memory, mutants.mutants, reading.reading),

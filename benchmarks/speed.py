@@ -1,16 +1,18 @@
 """Steps a second, in rounds that take turns with the peer."""
 
 import os
+import subprocess
 import time
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import floors
 import gymnasium as gym
 import numpy as np
-from common import peer, spread, stopwatch
+from common import PEER, peer, peer_python, spread, stopwatch
 
 import run_pong
 from dqnlab.agent.session import Session
@@ -58,13 +60,17 @@ def small_net(_: Path) -> dict[str, str]:
         return steps / bare_loop(agent, env, steps)
 
     figures = against_peer("small_net", warm_speed, rounds=5)
+    jax = partial(subprocess.check_output, [peer_python(), PEER / "bare_jax.py"])
+    ours, theirs = np.transpose([(warm_speed(), float(jax())) for _ in range(5)])
+    ratio = spread(ours / theirs, ".2f")
+    figures["jax"] = f"{spread(ours, ',.0f')} | {spread(theirs, ',.0f')} | **{ratio}**"
     agent, env, steps = small_agent(), gym.make("CartPole-v1"), 10_000
     bare_loop(agent, env, 300)
     calls = {name: (DeepQNetwork, name) for name in ("choose_action", "store_transition", "learn")}
     with stopwatch(**calls, env=(type(env), "step"), run=(Session, "run")) as spent:
         whole = bare_loop(agent, env, steps) * 1e6 / steps
     each = {name: seconds * 1e6 / steps for name, seconds in spent.items()}
-    floor = floors.arithmetic_seconds(agent) * 1e6 + each["env"]
+    floor = floors.arithmetic_seconds(agent).sum() * 1e6 + each["env"]
     figures["small_net_time"] = (
         f"Of {whole:.0f} µs a step, `learn` takes {each['learn']:.0f}, `choose_action` "
         f"{each['choose_action']:.0f}, the environment {each['env']:.0f} and `store_transition` "
@@ -87,7 +93,7 @@ def book(_: Path) -> dict[str, str]:
     with stopwatch(learn=(DeepQNetwork, "learn"), wait=(Games, "receive")) as spent:
         whole = 1e3 / warm_speed()
     learn = spent["learn"] * 1e3 / agents[0].learn_step_counter
-    floor = floors.arithmetic_seconds(agents[0], os.cpu_count() or 1) * 1e3
+    floor = floors.arithmetic_seconds(agents[0], os.cpu_count() or 1).sum() * 1e3
     figures["book_time"] = (
         f"Of {whole:.1f} ms a step, `learn` takes {learn:.1f}. The arithmetic alone would take "
         f"{floor:.1f} ms, and the emulator alone {1e3 / floors.bare_speed():.1f}."

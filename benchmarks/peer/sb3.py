@@ -37,7 +37,9 @@ def steps_a_second(model: DQN, warm_up: int, steps: int) -> float:
 
 
 def versions() -> dict[str, str]:
-    return {name: importlib.metadata.version(name) for name in ("stable-baselines3", "torch")}
+    return {
+        name: importlib.metadata.version(name) for name in ("stable-baselines3", "torch", "jax")
+    }
 
 
 def small_net_speed() -> float:
@@ -122,16 +124,18 @@ class _WithoutMasks(gym.ActionWrapper):
         return legal[np.abs(legal - action).argmin()]
 
 
-def study_run(name: str, ours: dict[str, Any]) -> None:
-    """As many steps and updates as one run of a study, with nets and batches of the same size."""
+def study_run(name: str, ours: dict[str, Any]) -> float:
+    """Seconds for as many steps and updates as a run of a study, with the same nets and batch."""
     sys.path.append(str(Path(__file__).parent.parent / "problems"))
     from solvable import problem
 
+    began = time.monotonic()
     DQN(
         "MlpPolicy", problem(name), learning_starts=ours["learn_after"], device="cpu", seed=0,
         batch_size=ours["batch_size"], train_freq=ours["learn_every"],
         policy_kwargs=dict(net_arch=ours["hidden"]),
     ).learn(ours["steps"])  # fmt: skip
+    return time.monotonic() - began
 
 
 def sit_exam(bsuite_id: str, ours: dict[str, Any]) -> list[dict[str, float]]:
