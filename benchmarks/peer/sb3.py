@@ -37,9 +37,8 @@ def steps_a_second(model: DQN, warm_up: int, steps: int) -> float:
 
 
 def versions() -> dict[str, str]:
-    return {
-        name: importlib.metadata.version(name) for name in ("stable-baselines3", "torch", "jax")
-    }
+    peers = ("stable-baselines3", "torch", "jax")
+    return {name: importlib.metadata.version(name) for name in peers}
 
 
 def small_net_speed() -> float:
