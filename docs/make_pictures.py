@@ -3,7 +3,7 @@
     uv run docs/make_pictures.py [NAME...]
 
 The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
-others are `toggle`, `classroom` (needs Xvfb and xdotool; it takes by-hand.png too), `graph` (needs
+others are `toggle`, `classroom` (needs Xvfb and xdotool; it takes all the window's pictures), `graph` (needs
 Chromium), and those that a long benchmark draws: `pong`, `atari`, `pixel_bias` and `book_run`.
 Runs are kept in runs/pictures; delete that folder after changing the code.
 """

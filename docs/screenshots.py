@@ -41,12 +41,13 @@ def classroom(pictures: Path) -> None:
             film(7, "key", "space")
             film(2, "key", "u")
             frames[-1].save(pictures / "classroom.png", optimize=True)
-            for key in ("n", "2", "3", "4", "1"):
-                film(1, "key", key)
-            film(6, "key", "space")
+            film(3, "key", "x")
+            frames.clear()
+            film(30, "key", "b")
+            frames[-1].save(pictures / "both.png", optimize=True)
             subprocess.run(["xdotool", "key", "Escape"], env=env, check=True)
             maze.communicate()
-    small = [frame.resize((910, 483), Image.Resampling.LANCZOS) for frame in frames]
+    small = [frame.resize((910, 483), Image.Resampling.LANCZOS) for frame in frames[8::2]]
     first, *rest = (frame.quantize(128, Image.Quantize.FASTOCTREE) for frame in small)
     first.save(pictures / "classroom.gif", save_all=True, append_images=rest, duration=250, loop=0)
 

@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, SupportsFloat, TypeVar
+from typing import Any, Protocol, SupportsFloat, TypeVar
 
 import numpy as np
 
 from dqnlab.agent.interface import Agent
 from dqnlab.agent.update import Update
 from dqnlab.agent.variants import explores_by_epsilon
-from dqnlab.envs.atari import Games
 from dqnlab.envs.problem import MEASURES
 from dqnlab.envs.resumable import Resumable, resumable
 from dqnlab.envs.tasks import Env
@@ -23,8 +22,14 @@ from dqnlab.records import Checkpoint
 from dqnlab.settings.lessons import RunSettings
 
 GRACE = 1.0  # seconds that measuring may go on after Ctrl-C
-E = TypeVar("E", bound="Env | Games")
-# Makes another run of the lesson, which this listener hears too. True extends the last run.
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+E = TypeVar("E", bound=Closable)
+# Makes another run of the lesson, which this listener hears too. True extends its last run.
 RunAgain = Callable[[RunSettings, bool, "Listener"], None]
 
 
@@ -42,6 +47,7 @@ class Listener:
         return False
 
     def on_start(self) -> None: ...
+    def on_ready(self) -> None: ...  # every listener has started, and the loop is about to
     def on_step(self) -> None: ...
     def on_update(self, update: Update) -> None: ...
     def on_row(self, table: str, row: Row) -> None: ...
@@ -117,6 +123,8 @@ class Log:
         for listener in self.listeners:
             listener.on_start()
         self.started, judge.keep_going = True, self._keep_measuring
+        for listener in self.listeners:
+            listener.on_ready()
 
         pulse, episodes = max(settings.check_every // 10, 1), self.curves["episodes"]
         while self.steps_done < settings.steps and episodes.count < (settings.episodes or math.inf):

@@ -17,9 +17,13 @@ def rgb(colour: str) -> list[int]:
     return list(bytes.fromhex(colour[1:]))
 
 
-def value_colours(values: np.ndarray, highest: float) -> np.ndarray:
+def value_colours(values: np.ndarray, highest: float, start: float = 1) -> np.ndarray:
     """RGB bytes for a maze's values: red at -1, white at 0 and blue at 1. No episode can earn more
-    than 1, so higher values turn orange, and then darker all the way to `highest`."""
+    than 1, so higher values turn orange, and then darker all the way to `highest`. In a large
+    maze most values are small. So they are stretched, until the `start`'s is clearly blue."""
+    if 0 < start < 0.3:
+        power = np.log(0.3) / np.log(max(start, 1e-4))
+        values = np.where(values < 1, np.sign(values) * np.abs(values) ** power, values)
     stops = {
         -1: "#b2182b",
         0: "#f7f7f7",

@@ -17,12 +17,14 @@ class Dice:
     def __init__(self, rng: np.random.Generator, hold: int = 1) -> None:
         self.rng, self.hold = rng, hold
         self.held: dict[str, tuple[int, list[float]]] = {}  # by game: steps left, and the numbers
+        self.first = 0.0  # of the latest throw
         self.second: float | None = None  # until `pick` has used it
 
     def roll(self, game: int = 0) -> float:
         """Throw both dice. Returns the first: a random number from 0 to 1."""
-        first, self.second = self.rng.random(2).tolist() if self.hold == 1 else self._held(game)
-        return first
+        throw = self.rng.random(2).tolist() if self.hold == 1 else self._held(game)
+        self.first, self.second = throw
+        return self.first
 
     def pick(self, actions: Sequence[int] | np.ndarray) -> int:
         """The action that the second die shows. With no `roll` before, that die is thrown now."""

@@ -28,6 +28,7 @@ class Board:
         self._shown: tuple[np.ndarray | None, ...] = ()
         self._marks: dict[str, Cell] = {}
         self._image: ImageTk.PhotoImage | None = None
+        self.pointed_at: Cell | None = None
         self.canvas.bind("<Configure>", self._resized)
         self.draw()
 
@@ -61,7 +62,8 @@ class Board:
         self.canvas.delete("all")
         self.canvas.create_image(0, 0, image=self._image, anchor="nw")
         if len(self.path) > 1:
-            points = [x for cell in self.path for x in self._centre(cell)]
+            aside = 0.19 * self.cell * (self.cell >= ROOM_FOR_NUMBERS)  # to pass between them
+            points = [x + aside for cell in self.path for x in self._centre(cell)]
             self.canvas.create_line(points, fill=PATH, width=max(self.cell // 16, 2))
         if self.cell >= ROOM_FOR_ARROWS:
             for row, column in np.ndindex(grid.shape):
@@ -169,7 +171,6 @@ GREY = "#c4c4c4"
 
 
 class Line(NamedTuple):
-    label: str
     colour: str
     x: ArrayLike
     y: ArrayLike
@@ -179,9 +180,9 @@ class Line(NamedTuple):
 def draw_chart(
     canvas: tk.Canvas,
     font: Font,
+    title: str,
     lines: Sequence[Line],
     marks: Mapping[int, str],
-    meaning: str,
     steps: int,
     log: bool = False,
 ) -> None:
@@ -190,15 +191,13 @@ def draw_chart(
     em = font.metrics("linespace")
     left, right = font.measure("-0.000") + 8, canvas.winfo_width() - em
     top, bottom = 1.8 * em, canvas.winfo_height() - 1.4 * em
-    x = em
-    for label, colour, *_ in (*lines, Line(meaning and f"| {meaning}", "#666666", (), ())):
-        canvas.create_text(x, 2, text=label, fill=colour, anchor="nw", font=font)
-        x += font.measure(label) + em * 2 // 3
+    canvas.create_text(em, 2, text=title, anchor="nw", font=font)
     canvas.create_line([left, top, left, bottom, right, bottom])
     canvas.create_text(left, bottom + 2, text="0", anchor="n", font=font)
     canvas.create_text(right, bottom + 2, text=f"{steps:,} steps", anchor="ne", font=font)
     across = (right - left) / max(steps, 1)
-    for step, word in list(marks.items())[:: 1 + int(len(marks) * 4 / max(right - left, 1))]:
+    has_room = len(marks) * 8 < right - left  # or they would paint the chart grey
+    for step, word in marks.items() if has_room else ():
         at = left + step * across
         canvas.create_line(at, top, at, bottom, fill="#666666" if word else GREY)
         canvas.create_text(at - 2, top, text=word, anchor="ne", font=font)

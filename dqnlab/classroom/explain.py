@@ -83,10 +83,15 @@ def why(update: Update, row: int) -> str:
     if update.from_table and not update.double_q:
         return "Without --double-q there is only one table, so both rules give the same target."
     if update.disagree[row]:
+        assert update.target_natural is not None and update.target_double is not None
+        if _term(update.target_natural[row]) == _term(update.target_double[row]):
+            return "The rules pick different actions, but here their targets are all but equal."
+        valuer = "other table" if update.from_table else "target net"
         return (
-            "The rules disagree. Natural takes the lower row's max, so double's target is smaller."
+            f"The rules disagree. Natural takes the largest of the {valuer}'s values, so double's "
+            "target is smaller."
         )
-    return "Both rows are largest at the same action, so the two targets are equal."
+    return "Both rules pick the same action, so the two targets are equal."
 
 
 def _term(number: float) -> str:

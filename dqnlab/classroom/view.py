@@ -1,25 +1,29 @@
 """The classroom's widgets and where they stand. What they do is in `room.py`."""
 
 import tkinter as tk
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from tkinter import ttk
 from tkinter.font import Font
 
 from dqnlab.classroom.canvases import Board
 from dqnlab.classroom.window import zoom
 from dqnlab.envs.grids import Layout
-from dqnlab.palette import BLUE, GREEN
+from dqnlab.palette import BLUE, COLOURS, GREEN
 
 WIDTH, HEIGHT, TEXT = 1300, 690, 15  # pixels; the text grows with the window
 VIEWS = ("Eval net", "Target net", "Exact Q*", "Error")
-HINT = "Click a cell: floor, wall, pit. Right-click: goal. Shift-click: start."
+Command = Callable[[], None]
 
 
 class View:
-    """`commands` has what each control does, by the control's key."""
+    """`commands` has what each control does, by its key. `menus` has each menu's entries."""
 
     def __init__(
-        self, root: tk.Tk, layout: Layout, commands: dict[str, Callable[[], None]]
+        self,
+        root: tk.Tk,
+        layout: Layout,
+        commands: Mapping[str, Command],
+        menus: Mapping[str, Mapping[str, Command]],
     ) -> None:
         self.root = root
         self.font = Font(root, family="Helvetica", size=-TEXT)
@@ -28,67 +32,70 @@ class View:
         style = ttk.Style(root)
         style.theme_use("clam")
         style.configure(".", font=self.font, background="white")
-        style.configure("TButton", background="#e8e8e8", padding=4, width=0)
-        style.configure("Toolbutton", background="#e8e8e8", padding=4)
+        for kind in ("TButton", "Toolbutton", "TMenubutton"):
+            style.configure(kind, background="#e8e8e8", padding=4, width=0)
         style.map("Toolbutton", background=[("selected", BLUE)], foreground=[("selected", "white")])
         root.configure(background="white", padx=10, pady=8)
         room = 0.97 * root.winfo_screenwidth() / WIDTH, 0.9 * root.winfo_screenheight() / HEIGHT
         width, height = (int(side * min(zoom(root), *room)) for side in (WIDTH, HEIGHT))
         root.geometry(f"{width}x{height}+0+0")
         root.minsize(width * 3 // 4, height * 3 // 4)
-        root.columnconfigure(0, weight=38, uniform="halves")
-        root.columnconfigure(1, weight=62, uniform="halves")
         root.rowconfigure(2, weight=1)
         root.bind("<Configure>", self._scale_text)
         for key, command in commands.items():
             for spelling in {key, key.upper()} if len(key) == 1 else {key}:
                 root.bind(f"<KeyPress-{spelling}>", lambda _, run=command: run())  # type: ignore[misc]
 
-        self.buttons: dict[str, ttk.Button] = {}
-        self._commands = commands
-        self._toolbar()
-        self._status_bar()
+        self.buttons: dict[str, ttk.Button | ttk.Menubutton] = {}
+        self._commands, self._menus = commands, menus
+        self._toolbars()
         self._maze_side(layout)
         self._learning_side()
 
-    def _toolbar(self) -> None:
-        bar = ttk.Frame(self.root)
-        bar.grid(row=0, columnspan=2, sticky="ew")
-        self._button(bar, "space", "Pause [space]", width=13)
+    def _toolbars(self) -> None:
+        """The first paces the run, and the second says what is learned."""
+        first, second = ttk.Frame(self.root), ttk.Frame(self.root)
+        first.grid(row=0, columnspan=2, sticky="ew")
+        second.grid(row=1, columnspan=2, sticky="ew", pady=(4, 8))
+        self._button(first, "space", "Pause", width=13)
         for key, label in (("m", "One move"), ("u", "One update"), ("e", "One episode")):
-            self._button(bar, key, f"{label} [{key}]")
-        self._button(bar, "minus", "Slower [-]", gap=18)
-        self.speed = ttk.Label(bar, width=11, anchor="center")
-        self.speed.pack(side="left")
-        self._button(bar, "plus", "Faster [+]")
-        self._button(bar, "d", "double_q: off [d]", width=15, gap=18)
-        self._button(bar, "s", "Save maze [s]", gap=18)
+            self._button(first, key, label)
+        self._menu(first, "speed", width=15)
+        self._button(first, "r", "Restart", gap=18)
+        self._button(first, "t", "Train more")
+        self._menu(first, "More")
 
-    def _status_bar(self) -> None:
-        bar, right = ttk.Frame(self.root), ttk.Frame(self.root)
-        bar.grid(row=1, columnspan=2, sticky="ew", pady=4)
-        right.grid(row=1, columnspan=2, sticky="e", pady=4)
-        self.status = ttk.Label(bar)
-        self.status.pack(side="left")
-        self._button(right, "h", "Play [arrows]")
-        for key, label in (
-            ("g", "Greedy"),
-            ("t", "Train more"),
-            ("r", "Restart"),
-            ("x", "The trap"),
-        ):
-            self._button(right, key, f"{label} [{key}]")
+        self._button(second, "d", "double_q", style="Toolbutton", width=16)
+        self._button(second, "b", "Both rules", style="Toolbutton")
+        self._button(second, "x", "The trap", style="Toolbutton")
+        self._menu(second, "exploration", gap=18)
+        self._menu(second, "discount")
+        self._menu(second, "noise")
+        self.status = ttk.Label(second)
+        self.status.pack(side="right")
 
-    def _button(self, bar: ttk.Frame, key: str, label: str, width: int = 0, gap: int = 0) -> None:
-        button = ttk.Button(bar, text=label, width=width, command=self._commands[key], takefocus=0)
+    def _button(
+        self, bar: ttk.Frame, key: str, label: str, width: int = 0, gap: int = 0, style: str = ""
+    ) -> None:
+        button = ttk.Button(bar, text=f"{label} [{key}]", command=self._commands[key], takefocus=0)
+        button.configure(width=width, style=style)
         button.pack(side="left", padx=(gap, 4))
         self.buttons[key] = button
+
+    def _menu(self, bar: ttk.Frame, name: str, width: int = 0, gap: int = 0) -> None:
+        button = ttk.Menubutton(bar, text=name, width=width, takefocus=0)
+        menu = tk.Menu(button, tearoff=False, font=self.font)
+        for label, command in self._menus[name].items():
+            menu.add_command(label=label, command=command)
+        button.configure(menu=menu)
+        button.pack(side="left", padx=(gap, 4))
+        self.buttons[name] = button
 
     def _maze_side(self, layout: Layout) -> None:
         side = ttk.Frame(self.root)
         side.grid(row=2, column=0, sticky="nsew", padx=(0, 12))
         tabs = ttk.Frame(side)
-        tabs.pack(fill="x", pady=(0, 6))
+        tabs.pack(fill="x", pady=(0, 4))
         self.chosen_view = tk.IntVar(self.root, 0)
         self.tabs: list[ttk.Radiobutton] = []
         for i, name in enumerate(VIEWS):
@@ -96,31 +103,33 @@ class View:
             tab.configure(variable=self.chosen_view, value=i, command=self._commands[str(i + 1)])
             tab.pack(side="left", padx=(0, 4))
             self.tabs.append(tab)
-        self.hint = ttk.Label(side, text=HINT, anchor="nw")
+        self.hint = ttk.Label(side, anchor="nw")
         self.hint.pack(side="bottom", fill="x")
         side.bind("<Configure>", lambda event: self.hint.configure(wraplength=event.width))
         self.scale = _canvas(side)
         self.scale.pack(side="bottom", fill="x", pady=(4, 0))
-        self.board = Board(side, layout, side=400)
-        self.board.canvas.pack(fill="both", expand=True)
+        self._maps = ttk.Frame(side)
+        self._maps.pack(fill="both", expand=True)
+        self._maps.rowconfigure(1, weight=1)
+        self.captions = [ttk.Label(self._maps, foreground=x, width=1) for x in COLOURS[:2]]
+        self.boards = [Board(self._maps, layout, side=100) for _ in range(2)]
 
     def _learning_side(self) -> None:
         side = ttk.Frame(self.root)
         side.grid(row=2, column=1, sticky="nsew")
         side.columnconfigure(0, weight=1)
         side.rowconfigure(0, weight=1)
-        charts = ttk.Frame(side)
-        charts.grid(row=0, sticky="nsew")
-        self.cost_chart, self.q_chart, self.bias_chart = (_canvas(charts) for _ in range(3))
-        for chart in (self.cost_chart, self.q_chart, self.bias_chart):
-            chart.pack(side="left", fill="both", expand=True)
-        self.memory = _canvas(side)
-        self.memory.grid(row=1, sticky="ew", pady=4)
-        self.heading = ttk.Label(side)
-        self.heading.grid(row=2, sticky="w", pady=(0, 4))
+        self._charts, self._details = ttk.Frame(side), ttk.Frame(side)
+        self._charts.grid(row=0, sticky="nsew")
+        self._details.grid(row=1, sticky="nsew")
+        self.charts = [_canvas(self._charts) for _ in range(3)]
+        self.memory = _canvas(self._details)
+        self.memory.pack(fill="x", pady=4)
+        self.heading = ttk.Label(self._details)
+        self.heading.pack(anchor="w", pady=(0, 4))
 
-        lower = ttk.Frame(side)
-        lower.grid(row=3, sticky="nsew")
+        lower = ttk.Frame(self._details)
+        lower.pack(fill="both")
         rows = ttk.Frame(lower)
         rows.pack(side="left", fill="y")
         self.columns = ttk.Label(rows, font=self.mono)
@@ -137,7 +146,23 @@ class View:
         self.sums.tag_configure("used", background="#f0e442")
         self.sums.pack(side="left", fill="both", expand=True, padx=(6, 0))
 
-    def write_sums(self, lines: list[str]) -> None:
+    def arrange(self, both: bool) -> None:
+        """A second map takes the place of one agent's details."""
+        for column, weight in enumerate((72, 28) if both else (38, 62)):
+            self.root.columnconfigure(column, weight=weight, uniform="halves")
+        for i, (caption, board) in enumerate(zip(self.captions, self.boards, strict=True)):
+            is_shown = both or i == 0
+            self._maps.columnconfigure(i, weight=int(is_shown), uniform="maps" * is_shown)
+            for row, widget in enumerate((caption, board.canvas)):
+                widget.grid(row=row, column=i, sticky="nsew", padx=(0, 10 * both))
+                if not is_shown:
+                    widget.grid_remove()
+        for chart in self.charts:
+            chart.pack(side="top" if both else "left", fill="both", expand=True)
+        self._details.grid_remove() if both else self._details.grid()
+
+    def write_details(self, heading: str, lines: list[str]) -> None:
+        self.heading.configure(text=heading)
         self.sums.configure(state="normal")
         self.sums.delete("1.0", "end")
         for line in lines:

@@ -68,13 +68,14 @@ def run_and_show(
 ) -> None:
     lesson, log = lesson.with_class_of(settings), Log(settings)
     agent, path = _run(lesson, log, resume, extend)
+    paths: dict[Listener, Path] = {}  # of each listener's latest run
 
     def run_again(settings: RunSettings, extend: bool, listener: Listener) -> None:
-        nonlocal path
         if extend:
-            settings = sources.as_saved(settings.changed(out=path), path)
+            latest = paths.get(listener, path)
+            settings = sources.as_saved(settings.changed(out=latest), latest)
         listener.log = Log(settings)
-        _, path = _run(lesson, listener.log, extend, extend, listener)
+        _, paths[listener] = _run(lesson, listener.log, extend, extend, listener)
 
     if not log.stopped and lesson.watch_after(settings):
         play(agent, log.judge.task)

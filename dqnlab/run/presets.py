@@ -113,7 +113,7 @@ class MazeSettings(AgentSettings):
     random_starts: bool = False
     """Train on short episodes that begin anywhere. By default, it too is on for those mazes."""
     paused: Incidental[bool] = False
-    """Open the window paused on the first move."""
+    """Open the window paused, before the first move."""
 
     check_every = 100
 
