@@ -3,8 +3,8 @@
     uv run docs/make_pictures.py [NAME...]
 
 The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
-others are `toggle`, `classroom` (needs Xvfb and xdotool; it takes all the window's pictures), `graph` (needs
-Chromium), and those that a long benchmark draws: `pong`, `atari`, `pixel_bias` and `book_run`.
+others are `toggle`, `classroom` (all the window's pictures; it needs Xvfb and xdotool), `graph`
+(needs Chromium), and those of the long benchmarks `pong`, `atari`, `pixel_bias` and `book_run`.
 Runs are kept in runs/pictures; delete that folder after changing the code.
 """
 
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     for page in PAGES:
         for name, file in re.findall(r"pictures/([\w-]+)\.([\w.-]+)\)", page.read_text("utf-8")):
             wanted.setdefault(name, set()).add(file)
-    del wanted["by-hand"]  # `classroom` takes it
+    del wanted["by-hand"], wanted["both"]  # `classroom` takes them
     special = {
         "pong": pong,
         "toggle": toggle,

@@ -13,7 +13,7 @@ BLOCK = re.compile(r"^(?:<!-- (file|from): (\S+) -->\n)?```(\w+)\n(.*?)^```", re
 class Block(NamedTuple):
     role: str  # "file": the reader saves it. "from": it quotes our source. "": it is run.
     name: str
-    language: str  # "sh" and "python" are run; "console" and "text" are not
+    language: str  # "sh" and "python" are run; "console", "text" and "math" are not
     code: str
 
 

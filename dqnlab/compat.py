@@ -67,6 +67,8 @@ def read_checkpoint(run: Path) -> Checkpoint:
         agent, place = _agent(saved["agent"]), saved["env"]
         for state in filter(None, (place["rng"], place["start"]["rng"]) if place else ()):
             state.setdefault("others", {})
+        if place:
+            place.setdefault("earlier", [])
         if place and "history" in place and place["history"].ndim == 1:
             place["history"] = _events(place["history"])
         for name, table in saved["tables"].items():

@@ -121,7 +121,8 @@ class Place(TypedDict):
     """Where an environment stands."""
 
     start: EpisodeStart
-    actions: np.ndarray  # since that start. Among them, -1 is a reset
+    earlier: list[list[int]]  # the actions of any whole episodes since that start
+    actions: np.ndarray  # and of the episode in progress
     observation: np.ndarray
     rng: RandomState
     history: NotRequired[np.ndarray]  # of a user's problem, before that start: [events, 2]

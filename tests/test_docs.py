@@ -62,7 +62,7 @@ def test_a_pages_commands_and_code_run(page, monkeypatch, tmp_path, short_games)
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     names = {}
     for role, name, language, code in pages["blocks"](page):
-        assert language in ("sh", "python", "console", "text")
+        assert language in ("sh", "python", "console", "text", "math")
         if role == "from":
             source = "".join((ROOT / name).read_text("utf-8").split())
             lines = code.removeprefix(f"# From {name}\n").splitlines()

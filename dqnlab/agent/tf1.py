@@ -44,6 +44,12 @@ def setting_up(users_code: bool = False) -> Iterator[None]:
         yield
 
 
+def start_quietly() -> None:
+    """TensorFlow prints notices as it is imported, and in its first session."""
+    with setting_up(), tf.Graph().as_default(), tf.Session() as sess:
+        sess.run(tf.no_op())
+
+
 @contextmanager
 def without_warnings() -> Iterator[None]:
     """TensorFlow warns that parts of this API are old. Whoever asks for its notices gets them."""
@@ -113,4 +119,4 @@ if TYPE_CHECKING:
 else:
     tf = _OnFirstUse()
 
-__all__ = ["own_the_process", "setting_up", "tf", "without_notices"]
+__all__ = ["own_the_process", "setting_up", "start_quietly", "tf", "without_notices"]

@@ -9,7 +9,9 @@ from typing import Annotated
 
 from tyro.conf import Positional
 
+from dqnlab.agent.tf1 import setting_up, start_quietly
 from dqnlab.cli import lesson_named
+from dqnlab.envs.program import Program
 from dqnlab.errors import InputError
 from dqnlab.exercises.bugs import BUGS, train_with
 from dqnlab.exercises.checking import GAPS
@@ -17,10 +19,13 @@ from dqnlab.exercises.questions import EXERCISES
 from dqnlab.plots import figures
 from dqnlab.settings import valid
 
+TOGETHER = "together.py"
+
 
 @dataclass
 class Exercises(valid.Checked):
     """Check the course's exercises. Their files are written first, if they are not there.
+    When all are right, it trains agents with them.
 
     dqnlab exercises
     dqnlab exercises --answer q_learning
@@ -49,11 +54,13 @@ class Exercises(valid.Checked):
 
     def _check(self) -> bool:
         self.folder.mkdir(parents=True, exist_ok=True)
+        for name in (*(exercise.file_name for exercise in EXERCISES.values()), TOGETHER):
+            if not (self.folder / name).exists():
+                shutil.copyfile(GAPS / name, self.folder / name)
+        start_quietly()  # before the reader's files import TensorFlow
         states = []
         for exercise in EXERCISES.values():
             file = self.folder / exercise.file_name
-            if not file.exists():
-                shutil.copyfile(GAPS / exercise.file_name, file)
             state, why = exercise.mark(file)
             print(f"{state:<7}{file}")
             for line in why.splitlines():
@@ -61,6 +68,11 @@ class Exercises(valid.Checked):
             states.append(state)
         advice = " Open a file, fill its gap, and run this again." if "to do" in states else ""
         print(f"\n{states.count('right')} of {len(states)} are right.{advice}")
+        if set(states) == {"right"}:
+            print(f"Now {self.folder / TOGETHER} trains three agents with them.\n", flush=True)
+            program = Program()
+            with setting_up(users_code=True):
+                program.call(program.run_file((self.folder / TOGETHER).resolve()).main)
         return "wrong" not in states
 
     def _plant(self, number: int) -> None:

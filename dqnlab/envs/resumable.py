@@ -13,8 +13,7 @@ from dqnlab.errors import InputError
 from dqnlab.records import EpisodeStart, Event, Place, RandomState
 
 LONGEST_REPLAY = 60  # seconds to spend on playing a problem's earlier episodes again
-RESET = -1  # among the actions
-FEWEST_ACTIONS = 500  # that a problem takes before its generators are noted again, which is slow
+FEWEST_EVENTS = 500  # before a problem's generators are noted again, which is slow
 
 
 class Resumable(gym.Wrapper[Any, Any, Any, Any]):
@@ -30,12 +29,14 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
         self.restored = False
         self._to_restore = place
         self._start = EpisodeStart(rng=None)
+        self._earlier: list[list[int]] = []  # the actions of each whole episode since that start
         self._actions: list[int] = []
         self._observation: Any = None
 
     def get_state(self) -> Place:
         return {
             "start": self._start,
+            "earlier": self._earlier,
             "actions": np.array(self._actions, np.int64),
             "observation": np.asarray(self._observation),
             "rng": self._generators(),
@@ -46,9 +47,10 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
             place, self._to_restore = self._to_restore, None
             return self._replay(place, seed)
         if seed is None and self._keeps_its_start():
-            self._actions.append(RESET)
+            self._earlier.append(self._actions)
         else:
-            self._start, self._actions = self._before_episode(seed), []
+            self._start, self._earlier = self._before_episode(seed), []
+        self._actions = []
         self._observation, info = self.env.reset(seed=seed, options=options)
         return self._observation, info
 
@@ -81,18 +83,16 @@ class Resumable(gym.Wrapper[Any, Any, Any, Any]):
         as_it_was = self._replay_earlier(place, seed)
         if place["start"]["rng"]:
             self._set_generators(place["start"]["rng"])
-        observation, info = self.reset(seed=None if place["start"]["rng"] else seed)
-        over = False
-        for action in place["actions"].tolist():
-            if action == RESET:
-                (observation, info), over = self.reset(), False
-                continue
-            legal = info.get("action_mask")
-            over = over or (legal is not None and not legal[action])
-            if over:
-                break
-            observation, _, terminated, truncated, info = self.step(action)
-            over = terminated or truncated
+        seed = None if place["start"]["rng"] else seed
+        for actions in (*place["earlier"], place["actions"].tolist()):
+            (observation, info), seed, over = self.reset(seed=seed), None, False
+            for action in actions:
+                legal = info.get("action_mask")
+                over = over or (legal is not None and not legal[action])
+                if over:
+                    break
+                observation, _, terminated, truncated, info = self.step(action)
+                over = terminated or truncated
         self.restored = as_it_was and not over and np.array_equal(observation, place["observation"])
         self._set_generators(place["rng"])
         if self.restored:
@@ -114,9 +114,10 @@ class ResumableProblem(Resumable):
         return {**super().get_state(), "history": history, "repeats": self.problem.repeats}
 
     def _keeps_its_start(self) -> bool:
-        """It does for short episodes, unless a test has been played since."""
-        recorded = self._start.get("events", math.inf) + 2 * (1 + len(self._actions))
-        return len(self._actions) < FEWEST_ACTIONS and recorded == len(self.problem.history)
+        """It does for short episodes, unless a test has just been played."""
+        history = self.problem.history
+        events = (len(history) - self._start.get("events", -math.inf)) / 2
+        return events < FEWEST_EVENTS and history.last(2)[0] == Event.STEP
 
     def _before_episode(self, seed: int | None) -> EpisodeStart:
         return {

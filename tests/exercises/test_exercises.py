@@ -1,5 +1,8 @@
 """Each answer and each mistake is written here as a reader would type it into the gap."""
 
+import re
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -108,13 +111,17 @@ def filled(name, code, folder=".", **how):
     return file
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_gaps_checks_them_and_keeps_the_readers_work(capsys):
     main(["exercises"])
     assert capsys.readouterr().out.count("to do  ") == len(RIGHT) == len(EXERCISES)
     for name, code in RIGHT.items():  # as Notepad saves them
         filled(name, code + "  # 完成", "exercises", encoding="utf-8-sig", newline="\r\n")
-    main(["exercises"])
-    assert "6 of 6 are right" in capsys.readouterr().out
+    command = [sys.executable, "-m", "dqnlab", "exercises"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "6 of 6 are right" in done.stdout and done.stderr == ""
+    errors = [float(x) for x in re.findall(r"largest error is (\S+)\.\n", done.stdout)]
+    assert len(errors) == 3 and max(errors) < 0.05
     filled("target", "return r", "exercises")
     with pytest.raises(SystemExit):
         main(["exercises"])
