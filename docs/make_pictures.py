@@ -3,7 +3,7 @@
     uv run docs/make_pictures.py [NAME...]
 
 The picture NAME.FILE is the file FILE of the page's command that ends in `--out runs/NAME`. The
-others are `toggle`, `classroom` (all the window's pictures; it needs Xvfb and xdotool), `graph`
+others are `q`, `toggle`, `classroom` (all the window's; it needs Xvfb and xdotool), `graph`
 (needs Chromium), and those of the long benchmarks `pong`, `atari`, `pixel_bias` and `book_run`.
 Runs are kept in runs/pictures; delete that folder after changing the code.
 """
@@ -16,7 +16,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from pages import PAGES, ROOT, command_named, save_files
+from pages import PAGES, ROOT, blocks, command_named, save_files
 from PIL import Image
 from screenshots import classroom, graph
 
@@ -53,6 +53,12 @@ def toggle() -> None:
     keep(Path("runs/toggle.png"), "toggle.png")
 
 
+def q() -> None:
+    """The README's own code draws it."""
+    exec(next(x.code for x in blocks(ROOT / "README.md") if x.language == "python"), {})
+    keep(Path("q.png"), "q.png")
+
+
 def keep(source: Path, name: str) -> None:
     """With 256 colours, a plot looks the same and is a third of the size."""
     image = Image.open(source).convert("RGB")
@@ -72,6 +78,7 @@ if __name__ == "__main__":
     special = {
         "pong": pong,
         "toggle": toggle,
+        "q": q,
         "classroom": lambda: classroom(PICTURES),
         "graph": lambda: graph(PICTURES),
         **{part: partial(benchmark, part) for part in ("atari", "pixel_bias", "book_run")},

@@ -47,9 +47,10 @@ def classroom(pictures: Path) -> None:
             frames[-1].save(pictures / "both.png", optimize=True)
             subprocess.run(["xdotool", "key", "Escape"], env=env, check=True)
             maze.communicate()
-    small = [frame.resize((910, 483), Image.Resampling.LANCZOS) for frame in frames[8::2]]
-    first, *rest = (frame.quantize(128, Image.Quantize.FASTOCTREE) for frame in small)
-    first.save(pictures / "classroom.gif", save_all=True, append_images=rest, duration=250, loop=0)
+    small = [frame.resize((910, 483), Image.Resampling.LANCZOS) for frame in frames[8::3]]
+    first, *rest = (frame.quantize(64, Image.Quantize.FASTOCTREE) for frame in small)
+    timing = dict(duration=[400] * len(rest) + [3_000], loop=0)
+    first.save(pictures / "classroom.gif", save_all=True, append_images=rest, **timing)
 
 
 def graph(pictures: Path) -> None:

@@ -51,6 +51,7 @@ def commands(page):
 
 def test_the_chinese_readme_has_the_english_ones_commands():
     assert commands(CHINESE) == commands(ROOT / "README.md") != []
+    assert pages["blocks"](CHINESE)[0] == pages["blocks"](ROOT / "README.md")[0]
 
 
 @pytest.mark.slow

@@ -185,19 +185,21 @@ def draw_chart(
     marks: Mapping[int, str],
     steps: int,
     log: bool = False,
+    on_marks: str = "",
 ) -> None:
     """Lines against steps. Each mark is a grey upright at a step, and may have a word."""
     canvas.delete("all")
     em = font.metrics("linespace")
     left, right = font.measure("-0.000") + 8, canvas.winfo_width() - em
     top, bottom = 1.8 * em, canvas.winfo_height() - 1.4 * em
-    canvas.create_text(em, 2, text=title, anchor="nw", font=font)
+    if not 0 < len(marks) * 8 < right - left:  # too many would paint the chart grey
+        marks, on_marks = {}, ""
+    canvas.create_text(em, 2, text=title + on_marks, anchor="nw", font=font)
     canvas.create_line([left, top, left, bottom, right, bottom])
     canvas.create_text(left, bottom + 2, text="0", anchor="n", font=font)
     canvas.create_text(right, bottom + 2, text=f"{steps:,} steps", anchor="ne", font=font)
     across = (right - left) / max(steps, 1)
-    has_room = len(marks) * 8 < right - left  # or they would paint the chart grey
-    for step, word in marks.items() if has_room else ():
+    for step, word in marks.items():
         at = left + step * across
         canvas.create_line(at, top, at, bottom, fill="#666666" if word else GREY)
         canvas.create_text(at - 2, top, text=word, anchor="ne", font=font)

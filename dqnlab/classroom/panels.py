@@ -83,7 +83,7 @@ def _on_path(side: Side, path: Sequence[Cell]) -> str:
         return ""
     row, column = path[-1]
     endings = {GOAL: f"reaches the goal in {len(path) - 1} moves", PIT: "falls into a pit"}
-    return f"Its greedy path {endings.get(side.maze.layout.rows[row][column], 'never arrives')}."
+    return f"Its greedy path {endings.get(side.maze.layout.rows[row][column], 'does not arrive')}."
 
 
 def draw_curves(view: View, sides: Sequence[Side]) -> None:
@@ -99,8 +99,8 @@ def draw_curves(view: View, sides: Sequence[Side]) -> None:
     steps = max(side.log.steps_done for side in sides)
     draw_chart(q_chart, view.font, "max Q; dashed: really earned", values, lead.flips, steps)
     draw_chart(reward_chart, view.font, f"reward, mean of {RECENT} episodes", rewards, {}, steps)
-    title = "cost (log); grey: a replace"
-    draw_chart(cost_chart, view.font, title, costs, lead.replaces, steps, log=True)
+    grey = "; grey: a replace"
+    draw_chart(cost_chart, view.font, "cost (log)", costs, lead.replaces, steps, True, grey)
 
 
 def _recent_means(numbers: np.ndarray) -> np.ndarray:

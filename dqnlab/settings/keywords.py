@@ -60,8 +60,8 @@ class Hyperparameters(valid.Checked):
     dueling: bool = False
     """Learn a state's value apart from each action's advantage."""
     value_scale: Positive = 1
-    """With `dueling`, a factor on the value head. A value adds up many rewards, so it is far larger
-    than an advantage. With a factor, the shared layers need not grow to reach it."""
+    """With `dueling`, the value head's output is multiplied by this. A value adds up many rewards,
+    so it is far larger than an advantage, and the factor lets the net reach it sooner."""
     layer_norm: bool = False
     """Give each dense layer's units a mean of 0 and a spread of 1, before the ReLU (Ba et al.
     2016). Then the size of the inputs does not matter, and the units cannot all die."""
@@ -125,17 +125,17 @@ class Hyperparameters(valid.Checked):
     """If given, the chance of the greedy action starts at 0, and rises this much each update, up
     to `e_greedy`."""
     hold: Learning[Count] = 1
-    """Above 1, each decision to explore or not, and the random action, stands for a while: n steps
-    or more with chance 1 / n, up to `hold`, and never past the episode's end. Held actions get
-    further from the start."""
+    """The most steps for which one random action is repeated. Single random steps tend to cancel
+    out, and a repeated one gets further. Half of the repeats last one step, a sixth last two, and
+    longer ones are rarer still. Greedy play goes on in stretches of the same lengths."""
 
     # -- The run
     threads: Learning[Whole] = 1
     """Threads for the arithmetic; 0 is every core. A conv net's rounding depends on it. If
     your program ran TensorFlow before its first agent, your program's threads are used."""
     cuda: valid.Incidental[DisallowNone[bool | None]] = None
-    """On insists on a GPU, and off keeps to the CPU. Otherwise a net for images takes a GPU if
-    there is one that can serve it."""
+    """True demands a GPU, and False keeps the net on the CPU. By default, a net for images takes a
+    GPU if there is one that can serve it."""
 
 
 @dataclass(kw_only=True)
@@ -170,7 +170,7 @@ class Keywords(Hyperparameters):
     """The size of a usual reward. The net learns Q in these units, so rewards of 0.001 or 1,000
     are learned like rewards of 1. Q and the cost keep the rewards' own units."""
     reading: str | None = None
-    """How `dqnlab train` read a problem's observations and actions. It is there for `act`."""
+    """`dqnlab train` sets this. It tells `act` the form of a problem's observations and actions."""
 
     @classmethod
     def read(cls, arguments: Mapping[str, object]) -> Self:
