@@ -126,14 +126,20 @@ def smoothed(
     shown = np.linspace(0, len(y) - 1, min(len(y), MOST_POINTS)).round().astype(int)
     mean = y[shown]
     if window > 1:
-        # Each point stands for those up to the next, by their lowest and their highest.
-        ends = [np.minimum.reduceat(y, shown), np.maximum.reduceat(y, shown)]
-        axes.plot(x[shown].repeat(2), np.ravel(ends, "F"), color=colour, alpha=0.2, linewidth=0.7)
+        axes.plot(*_outline(x, y, shown), color=colour, alpha=0.2, linewidth=0.7)
         label = f"{label} (mean of {window})"
         sums = np.cumsum(y)
         before = np.where(shown >= window, sums[np.maximum(shown - window, 0)], 0)
         mean = (sums[shown] - before) / np.minimum(shown + 1, window)
     axes.plot(x[shown], mean, color=colour, label=label, marker="o" if len(y) < 4 else None)
+
+
+def _outline(x: np.ndarray, y: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """If not all are shown, a point stands for those up to the next: their lowest and highest."""
+    if len(shown) == len(y):
+        return x, y
+    ends = [np.minimum.reduceat(y, shown), np.maximum.reduceat(y, shown)]
+    return x[shown].repeat(2), np.ravel(ends, "F")
 
 
 def shade_span(axes: "Axes", start: float, end: float, label: str) -> None:

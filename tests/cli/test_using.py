@@ -117,3 +117,13 @@ def test_if_one_policy_can_play_for_ever_all_are_cut_off_alike():
     train("Survivor", file=MORE)
     main(["evaluate", "run", "--baseline", f"{MORE}:tires", *"--episodes 2 --out seen".split()])
     assert summary("seen")["score"]["agent"] == summary("seen")["score"]["tires"] == [1000] * 2
+
+
+def test_a_long_curve_is_drawn_from_fewer_points_and_keeps_its_spikes_and_its_mean():
+    costs = np.ones(100_000)
+    costs[54_321] = 501
+    agent = DeepQNetwork(2, 1)
+    agent.cost_his = costs.tolist()
+    raw, mean = agent.plot_cost("cost.png").lines
+    assert len(raw.get_ydata()) < 10_000 and raw.get_ydata().max() == 501
+    assert set(mean.get_ydata()) == {1, 2} and mean.get_xdata()[-1] == 100_000
