@@ -218,7 +218,8 @@ def draw_chart(
         if len(xs) > 1:
             points = np.c_[left + xs * across, bottom - (ys - low) / (high - low) * (bottom - top)]
             dash = (6, 4) if line.dashed else ()
-            canvas.create_line(points.ravel().tolist(), fill=line.colour, width=2, dash=dash)
+            width = max(em // 8, 2)
+            canvas.create_line(points.ravel().tolist(), fill=line.colour, width=width, dash=dash)
 
 
 def draw_memory(
