@@ -23,7 +23,7 @@ class Settings(ProblemSettings):  # one set of values serves every problem: see 
     replace_target_iter = 50
     learn_every = 4
     steps = 150_000
-    # More settings follow the steps, unless you add a line for them. For 150,000 steps, learn_after is
+    # Four more follow the steps, unless you add a line for them. For 150,000 steps, learn_after is
     # 1,000 and memory_size is 150,000. e_greedy_increment reaches e_greedy at 30% of the run, and
     # lr_schedule falls from 1 to 0.02 over its last 80%.
 
