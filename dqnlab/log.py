@@ -132,9 +132,9 @@ class Log:
                 return
             self.steps_done += games
             yield self.steps_done
-            if self.steps_done % pulse < games:
+            if self.times_due(pulse):
                 self.add_learning_row()
-            if self.steps_done % settings.check_every < games:
+            if self.times_due(settings.check_every):
                 self.add_truth_row()
             for listener in self.listeners:
                 listener.on_turn_end()

@@ -11,6 +11,7 @@ from tyro.conf import Positional
 
 from dqnlab.agent.tf1 import setting_up, start_quietly
 from dqnlab.cli import lesson_named
+from dqnlab.envs import loading
 from dqnlab.envs.program import Program
 from dqnlab.errors import InputError
 from dqnlab.exercises.bugs import BUGS, train_with
@@ -72,7 +73,7 @@ class Exercises(valid.Checked):
             print(f"Now {self.folder / TOGETHER} trains three agents with them.\n", flush=True)
             program = Program()
             with setting_up(users_code=True):
-                program.call(program.run_file((self.folder / TOGETHER).resolve()).main)
+                program.call(loading.find(program, f"{(self.folder / TOGETHER).resolve()}:main"))
         return "wrong" not in states
 
     def _plant(self, number: int) -> None:
