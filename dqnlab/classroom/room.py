@@ -132,7 +132,7 @@ class Classroom(Window):
             settings = log.settings.changed(double_q=True, explain=False, out=None)
             twin.begin(log, partial(self._run_again, settings, wish.extends, twin))
         self.view.arrange(wish.both)
-        self._hint = TRAP if self._in_the_trap else HINT
+        self._say(TRAP if self._in_the_trap else HINT)
 
         # What the learner has changed since the last run ended.
         if wish.layout and wish.layout != self.sides[0].maze.layout:

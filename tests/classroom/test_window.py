@@ -283,6 +283,16 @@ def test_the_dials_take_effect_and_a_cell_shows_its_numbers(display, monkeypatch
     attend(lesson, monkeypatch)
 
 
+def test_the_trap_opens_while_the_pointer_is_on_a_larger_mazes_far_cell(display, monkeypatch):
+    def lesson(room):
+        room.view.boards[0].pointed_at = (1, 5)
+        room.flip_trap()
+        yield lambda: room.log.settings.preset == "trap" and room.paused
+        assert "The trap" in room.view.hint["text"]
+
+    attend(lesson, monkeypatch, "--layout cliff")
+
+
 def test_in_a_large_maze_the_starts_small_value_is_clearly_blue():
     red, _, blue = value_colours(np.array(0.9**37), 1.5, start=0.9**37).astype(int)
     assert blue - red > 30
